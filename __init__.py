@@ -1,0 +1,1 @@
+"""From a table to a tuned, versioned SVM behind a typed HTTP API."""

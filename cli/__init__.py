@@ -1,0 +1,1 @@
+"""The `svmserve` command: it parses, calls and prints."""

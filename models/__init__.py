@@ -1,0 +1,1 @@
+"""What a model is: its schema, encoding, scorer, stored format and registry."""

@@ -1,0 +1,29 @@
+"""Names for the kinds of array that pass between modules."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.intp]
+Array: TypeAlias = NDArray[Any]
+
+# A 2-D numpy array or a scipy CSR array. scipy is slow to import, so it is not named here.
+Matrix: TypeAlias = Any
+
+
+def is_dense(matrix: Matrix) -> bool:
+    return isinstance(matrix, np.ndarray)
+
+
+def dense(matrix: Matrix) -> Floats:
+    values: Floats = matrix if is_dense(matrix) else matrix.toarray()
+    return values
+
+
+def csr(*parts: Any, **options: Any) -> Matrix:
+    """Build a `scipy.sparse.csr_array`, importing scipy only now."""
+    from scipy.sparse import csr_array
+
+    return csr_array(*parts, **options)

@@ -1,0 +1,31 @@
+"""The failures that a user can cause and mend. Anything else that is raised is our bug."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class SvmserveError(Exception):
+    """A failure whose message names its cause in one sentence."""
+
+
+class InputError(SvmserveError, ValueError):
+    """The data or the settings cannot be used as they are."""
+
+
+class NotFoundError(SvmserveError, LookupError):
+    """The store has no such model, version or alias."""
+
+
+class DamagedModelError(SvmserveError):
+    """A stored model fails its checksums or has a format that this release cannot read."""
+
+
+class UnsupportedError(SvmserveError):
+    """The model lacks what this question needs."""
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A hint with the nearest known name, to append to a message; empty if none is near."""
+    spellings = {candidate.casefold(): candidate for candidate in known}
+    near = get_close_matches(name.casefold(), spellings, n=1)
+    return f" (did you mean {spellings[near[0]]!r}?)" if near else ""

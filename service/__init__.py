@@ -1,0 +1,1 @@
+"""The BentoML service: routes, wire formats and guards."""
