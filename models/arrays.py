@@ -12,6 +12,8 @@ Array: TypeAlias = NDArray[Any]
 # A 2-D numpy array or a scipy CSR array. scipy is slow to import, so it is not named here.
 Matrix: TypeAlias = Any
 
+WIDE = 1024  # up to this many features, sparse rows are faster once they are made dense
+
 
 def is_dense(matrix: Matrix) -> bool:
     return isinstance(matrix, np.ndarray)

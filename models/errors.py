@@ -12,6 +12,10 @@ class InputError(SvmserveError, ValueError):
     """The data or the settings cannot be used as they are."""
 
 
+class NotConvergedError(InputError):
+    """A solver stopped short of its tolerance, so there is no model to keep."""
+
+
 class NotFoundError(SvmserveError, LookupError):
     """The store has no such model, version or alias."""
 

@@ -102,6 +102,7 @@ class Schema(Struct, frozen=True, dict=True):
     # A file with no header is read by this, and a request may carry any of these names.
     layout: tuple[str, ...] = ()
     sparse_width: int | None = None  # a sparse model has this instead of columns
+    first_index: int = 0  # what its LIBSVM files call the first feature
 
     @property
     def width(self) -> int:

@@ -1,0 +1,85 @@
+"""From rows to the features that a machine reads: impute, one-hot, scale, project."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import WIDE, Floats, Matrix, csr
+from .machines import Linear
+from .schema import Schema
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """features = (one_hot(imputed rows - offset) * scale) @ projection.
+
+    Only dense number columns have an offset: an SVM is unmoved by a shift, so zeros stay zeros.
+    An unseen category is zero in all of its column's features.
+    """
+
+    schema: Schema
+    offset: Floats  # (columns,)
+    scale: Floats  # (one-hot features,)
+    projection: Floats | None = None  # (one-hot features, components)
+
+    @property
+    def features(self) -> int:
+        return len(self.scale) if self.projection is None else self.projection.shape[1]
+
+    def centre(self, rows: Floats) -> Floats:
+        blank = np.isnan(rows)
+        if blank.any():
+            rows = np.where(blank, self.schema.fills, rows)
+        return rows - self.offset
+
+    def encode(self, rows: Matrix) -> Matrix:
+        if self.schema.sparse_width:
+            values = rows.data * self.scale[rows.indices]
+            features = csr((values, rows.indices, rows.indptr), shape=rows.shape)
+        elif self.schema.categories:
+            features = self._one_hot(self.centre(rows))
+        else:
+            features = self.centre(rows)
+            features *= self.scale
+        return features if self.projection is None else features @ self.projection
+
+    def _one_hot(self, centred: Floats) -> Matrix:
+        is_category, shape = self.schema.is_category, (len(centred), len(self.scale))
+        positions = self.schema.starts[:-1] + np.where(is_category, centred, 0).clip(0).astype(int)
+        values = np.where(is_category, centred >= 0, centred) * self.scale[positions]
+        if len(self.scale) > max(WIDE, 4 * len(is_category)):
+            starts = np.arange(len(centred) + 1) * len(is_category)
+            return csr((values.ravel(), positions.ravel(), starts), shape=shape)
+        features = np.zeros(shape)
+        features[np.arange(len(centred))[:, None], positions] = values
+        return features
+
+
+class FoldedLinear:
+    """A linear machine with the encoding folded in: one product, plus a look-up per category."""
+
+    def __init__(self, encoding: Encoding, machine: Linear) -> None:
+        schema, weights = encoding.schema, machine.weights
+        if encoding.projection is not None:
+            weights = encoding.projection @ weights
+        # The weights of each one-hot feature, before scaling.
+        self.per_feature = weights = np.ascontiguousarray(weights * encoding.scale[:, None])
+        self.encoding, self.intercepts = encoding, machine.intercepts
+        self.categories = np.flatnonzero(schema.is_category)
+        if len(self.categories):
+            # A row of zeros before each category's weights is where UNSEEN lands.
+            starts = schema.starts[self.categories]
+            self.table = np.insert(weights, starts, 0, axis=0)
+            self.bases = starts + np.arange(1.0, len(starts) + 1)
+            weights = np.where(schema.is_category[:, None], 0, weights[schema.starts[:-1]])
+        self.weights = weights
+
+    def margins(self, rows: Matrix) -> Floats:
+        if not self.encoding.schema.sparse_width:
+            rows = self.encoding.centre(rows)
+        margins: Floats = rows @ self.weights
+        margins += self.intercepts
+        if len(self.categories):
+            entries = (rows.take(self.categories, axis=1) + self.bases).astype(np.intp)
+            margins += np.add.reduce(self.table.take(entries.T, axis=0))
+        return margins

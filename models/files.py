@@ -1,0 +1,30 @@
+"""Writing so that a crash leaves the old file or the new one, never part of either."""
+
+import os
+from pathlib import Path
+
+
+def write_synced(path: Path, content: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def rename_synced(source: Path, target: Path) -> None:
+    source.replace(target)
+    if os.name == "posix":
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        write_synced(draft, content)
+        rename_synced(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)

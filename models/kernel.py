@@ -1,0 +1,203 @@
+"""Blocks of the RBF kernel between *rows* and packed *points*, for the scorer and the solver.
+
+Both are first centred and stretched by sqrt(2 gamma / ln 2). Then
+
+    exp(-gamma |x - y|²) = 2^t,   t = x·y - |x|²/2 - |y|²/2,
+
+so a block of exponents is one matrix product. The centre is the median, which turns a column's
+commonest value into a zero that the product can skip.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from .arrays import WIDE, Array, Floats, Ints, Matrix, csr, dense, is_dense
+from .compiler import compiled
+from .simd import BYTES, aligned, exp2, fma, load, splat, store
+
+PANEL = BYTES // 4  # points are padded to a multiple of this, which suits both precisions
+BLOCK_ROWS = 64  # with BLOCK_POINTS, a block that stays in the second-level cache
+BLOCK_POINTS = 512
+_SKIP_ZEROS_BELOW = 0.4  # the share of nonzeros under which skipping beats the blocked product
+
+
+class Rows(NamedTuple):
+    """Stretched rows in CSR form. Dense rows list every entry."""
+
+    starts: Ints
+    features: Array
+    values: Array
+    halves: Array  # |x|²/2
+
+
+class Points(NamedTuple):
+    """Stretched points: dense ones in panels, wide sparse ones by feature in CSC form."""
+
+    panels: Array  # (panel, feature, lane)
+    halves: Array  # |y|²/2
+    starts: Ints
+    members: Ints
+    values: Array
+    subtract: bool  # take differences, since the product would cancel too many digits
+
+
+@dataclass(frozen=True)
+class Space:
+    """The stretched space of one set of points, in one precision."""
+
+    centre: Floats | None  # None for wide sparse points
+    stretch: float
+    like: Array  # an empty array of the precision
+    subtract: bool = False
+
+    @classmethod
+    def around(cls, points: Matrix, gamma: float, dtype: Any) -> Self:
+        stretch = math.sqrt(2 * gamma / math.log(2))
+        if not is_dense(points) and points.shape[1] > WIDE:
+            return cls(None, stretch, np.empty(0, dtype))
+        sample = dense(points[:: points.shape[0] // 128 + 1])
+        centre = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2]
+        return cls(centre, stretch, np.empty(0, dtype))
+
+    def rows(self, matrix: Matrix) -> Rows:
+        if self.centre is not None:
+            matrix = np.ascontiguousarray(dense(matrix))
+            return Rows(*_stretch(matrix, self.centre, self.stretch, self.subtract, self.like))
+        matrix = csr(matrix) * self.stretch
+        return Rows(
+            matrix.indptr.astype(np.intp),
+            matrix.indices.astype(np.uint32),
+            matrix.data.astype(self.like.dtype),
+            (matrix.multiply(matrix).sum(axis=1) / 2).astype(self.like.dtype),
+        )
+
+    def points(self, rows: Rows, order: Ints, width: int) -> Points:
+        """Pack the rows named in `order`, whose length is a multiple of PANEL."""
+        halves, nothing = rows.halves[order], np.empty(0, np.intp)
+        if self.centre is not None:
+            panels = pack(rows, order, width)
+            return Points(panels, halves, nothing, nothing, self.like, self.subtract)
+        shape = (len(rows.halves), width)
+        columns = csr((rows.values, rows.features, rows.starts), shape=shape)[order].tocsc()
+        starts, members = columns.indptr.astype(np.intp), columns.indices.astype(np.intp)
+        return Points(self.like.reshape(0, 0, 0), halves, starts, members, columns.data, False)
+
+
+def padded(order: Ints) -> Ints:
+    """`order` with its last entry repeated up to a multiple of PANEL."""
+    return np.concatenate([order, order[-1:].repeat(-len(order) % PANEL)])
+
+
+@compiled
+def _stretch(
+    matrix: Floats, centre: Floats, stretch: float, keep_zeros: bool, like: Array
+) -> tuple[Ints, Array, Array, Array]:
+    count, width = matrix.shape
+    nonzeros = 0
+    for row in range(count):
+        for j in range(width):
+            nonzeros += matrix[row, j] != centre[j]
+    keep_zeros |= nonzeros > _SKIP_ZEROS_BELOW * matrix.size
+    size = matrix.size if keep_zeros else nonzeros + 1
+    features, values = np.empty(size, np.uint32), np.empty(size, like.dtype)
+    starts, halves = np.zeros(count + 1, np.intp), np.empty(count, like.dtype)
+    end = np.uintp(0)
+    for row in range(count):
+        square = 0.0
+        for j in range(width):
+            value = (matrix[row, j] - centre[j]) * stretch
+            features[end], values[end] = j, value
+            end += np.uintp(keep_zeros | (matrix[row, j] != centre[j]))
+            square += value * value
+        starts[row + 1], halves[row] = end, square / 2
+    return starts, features, values, halves
+
+
+@compiled
+def pack(rows: Rows, order: Ints, width: int) -> Array:
+    """The rows named in `order` as panels: (panel, feature, lane)."""
+    lanes = BYTES // rows.values.itemsize
+    flat = aligned(len(order) * width, rows.values)
+    flat[:] = 0
+    panels = flat.reshape(len(order) // lanes, width, lanes)
+    for at, row in enumerate(order):
+        for entry in range(rows.starts[row], rows.starts[row + 1]):
+            panels[at // lanes, rows.features[entry], at % lanes] = rows.values[entry]
+    return panels
+
+
+@compiled
+def exponents(rows: Rows, which: Ints, points: Points, first: int, last: int, out: Array) -> None:
+    """Set out[r, p - first] = t(rows[which[r]], points[p]) for first <= p < last.
+
+    `first` and `last` are multiples of PANEL. Each sum runs in feature order on every path, so a
+    row's result does not depend on its neighbours.
+    """
+    if len(points.starts):
+        _wide_exponents(rows, which, points, first, last, out)
+        return
+    starts, features, values, halves = rows
+    panels = points.panels
+    _, width, lanes = panels.shape
+    is_full = starts[-1] == len(halves) * width and not points.subtract
+    in_fours = len(which) // 4 * 4 if is_full else 0
+    stride, zero = out.shape[1], splat(0, out)
+    for p in range(first, last, lanes):
+        panel, point_halves = p * width, load(points.halves, p)
+        # Four rows share each load of the panel, which keeps the multipliers busy.
+        for r in range(0, in_fours, 4):
+            a, b, c, d = which[r], which[r + 1], which[r + 2], which[r + 3]
+            sum_a = sum_b = sum_c = sum_d = zero
+            for j in range(width):
+                y = load(panels, panel + j * lanes)
+                sum_a = fma(splat(values[np.uintp(a * width + j)], out), y, sum_a)
+                sum_b = fma(splat(values[np.uintp(b * width + j)], out), y, sum_b)
+                sum_c = fma(splat(values[np.uintp(c * width + j)], out), y, sum_c)
+                sum_d = fma(splat(values[np.uintp(d * width + j)], out), y, sum_d)
+            at = r * stride + p - first
+            store(out, at, sum_a - (point_halves + splat(halves[a], out)))
+            store(out, at + stride, sum_b - (point_halves + splat(halves[b], out)))
+            store(out, at + 2 * stride, sum_c - (point_halves + splat(halves[c], out)))
+            store(out, at + 3 * stride, sum_d - (point_halves + splat(halves[d], out)))
+        for r in range(in_fours, len(which)):
+            row, t = which[r], zero
+            entries = range(np.uintp(starts[row]), np.uintp(starts[row + 1]))
+            if points.subtract:
+                for entry in entries:
+                    gap = splat(values[entry], out) - load(panels, panel + features[entry] * lanes)
+                    t = fma(gap, gap, t)
+                t = t * splat(-0.5, out)
+            else:
+                for entry in entries:
+                    y = load(panels, panel + features[entry] * lanes)
+                    t = fma(splat(values[entry], out), y, t)
+                t = t - (point_halves + splat(halves[row], out))
+            store(out, r * stride + p - first, t)
+
+
+@compiled
+def _wide_exponents(
+    rows: Rows, which: Ints, points: Points, first: int, last: int, out: Array
+) -> None:
+    """As `exponents`, visiting only the points that share a feature with the row."""
+    members = points.members
+    for r, row in enumerate(which):
+        for p in range(first, last):
+            out[r, p - first] = -rows.halves[row] - points.halves[p]
+        for entry in range(rows.starts[row], rows.starts[row + 1]):
+            feature = rows.features[entry]
+            at, end = points.starts[feature], points.starts[feature + 1]
+            at += np.searchsorted(members[at:end], first)
+            while at < end and members[at] < last:
+                out[r, members[at] - first] += rows.values[entry] * points.values[at]
+                at += 1
+
+
+@compiled
+def exponentiate(block: Array, start: int, size: int, factor: float) -> None:
+    """Replace t by 2^(factor t) at `size` flat positions from `start`."""
+    for at in range(start, start + size, BYTES // block.itemsize):
+        store(block, at, exp2(load(block, at) * splat(factor, block)))

@@ -1,0 +1,69 @@
+"""A model: a schema, an encoding and a machine, with the record of how it was made."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from .arrays import Floats, Matrix, csr
+from .encoding import Encoding
+from .errors import UnsupportedError
+from .machines import Machine
+from .schema import Label, Schema
+from .scorer import Rule, Scorer, softmax
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    encoding: Encoding
+    machine: Machine
+    classes: tuple[Label, ...]
+    rule: Rule
+    temperature: float | None = None  # of the softmax that gives probabilities
+    card: dict[str, Any] = field(default_factory=dict)  # data, settings, metrics, libraries
+    name: str = ""  # a model gets its name and version from the registry
+    version: int = 0
+
+    @property
+    def tag(self) -> str:
+        return f"{self.name}:{self.version}"
+
+    @property
+    def schema(self) -> Schema:
+        return self.encoding.schema
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.encoding, self.machine, self.rule, len(self.classes))
+
+    def probabilities(self, scores: Floats) -> Floats:
+        if self.temperature is None:
+            raise UnsupportedError(
+                f"{self.tag} has no probabilities, because it was imported without --data."
+            )
+        return softmax(scores, self.temperature)
+
+    @cached_property
+    def pairs(self) -> list[tuple[Label, Label]]:
+        return list(combinations(self.classes, 2))
+
+    def pair_margins(self, rows: Matrix) -> Floats:
+        """A margin for each of `pairs`, positive for the pair's first class."""
+        margins = self.scorer.margins(rows)
+        if self.rule == "ovr":
+            first, second = np.triu_indices(len(self.classes), 1)
+            return margins[:, first] - margins[:, second]
+        return -margins if self.rule == "binary" else margins
+
+    def typical_rows(self, count: int = 1) -> Matrix:
+        """Rows of medians and commonest categories, or of zeros for a sparse model."""
+        if width := self.schema.sparse_width:
+            return csr((count, width))
+        return np.tile(self.schema.fills, (count, 1))
+
+    def warm(self) -> None:
+        """Lay out and compile both precisions now, so that no caller waits for that later."""
+        self.scorer.decide(self.typical_rows())
+        self.scorer.labels(self.typical_rows(self.scorer.tile))

@@ -1,0 +1,139 @@
+"""Margins, scores and labels for rows: the one scorer behind HTTP, files and Python."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+import numpy as np
+
+from .arrays import Array, Floats, Ints, Matrix, is_dense
+from .encoding import Encoding, FoldedLinear
+from .machines import Linear, Machine, Rbf
+from .threads import spread
+
+if TYPE_CHECKING:
+    from .rbf import Expansion
+
+# How outputs become a label. "vote" is one-vs-one that breaks ties as LIBSVM does.
+Rule: TypeAlias = Literal["binary", "ovr", "ovo", "vote"]
+
+OVERFLOW = -1  # the label of a row whose scores are not finite
+OVERFLOW_MESSAGE = "its numbers are so large that the score overflows"
+
+_TILE_CELLS = 1 << 16  # a tile's arrays stay in the cache
+_TILE_WORK = 1 << 27  # and a tile takes a few milliseconds, so that threads end together
+_FLOAT32_WORK = 1 << 18  # less than this is quicker in float64 than with a certificate
+_BOTH_SIGNS = np.array([-1.0, 1.0])
+
+
+def class_scores(margins: Floats, rule: Rule, classes: int) -> Floats:
+    """One score per class from a machine's outputs."""
+    if rule == "binary":
+        return margins * _BOTH_SIGNS
+    if rule == "ovr":
+        return margins
+    from .pairs import worst_margins  # numba is slow to import, and most linear models need none
+
+    return worst_margins(margins, classes)
+
+
+def softmax(scores: Floats, temperature: float) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore"):
+        odds = np.exp((scores - scores.max(axis=1, keepdims=True)) / temperature)
+    probabilities: Floats = odds / odds.sum(axis=1, keepdims=True)
+    return probabilities
+
+
+class Scorer:
+    """Answers tile by tile, so that memory beyond the answer itself is bounded."""
+
+    def __init__(self, encoding: Encoding, machine: Machine, rule: Rule, classes: int) -> None:
+        self.encoding, self.machine, self.rule, self.classes = encoding, machine, rule, classes
+        self.linear = FoldedLinear(encoding, machine) if isinstance(machine, Linear) else None
+        outputs = len(machine.intercepts)
+        width = min(encoding.schema.features, 1024) if self.linear else encoding.features
+        self.work = width * outputs  # multiplications for one row, roughly
+        if isinstance(machine, Rbf):
+            width = width if is_dense(machine.vectors) else min(width, 1024)
+            self.work = machine.vectors.shape[0] * (width + len(machine.coefficients) + 16)
+        tile = min(_TILE_CELLS // max(width, outputs), _TILE_WORK // self.work)
+        self.tile = max(64, tile // 64 * 64)
+
+    def margins(self, rows: Matrix) -> Floats:
+        """The machine's outputs in float64: (rows, outputs)."""
+        return self._by_tile(self._margins, rows)
+
+    def labels(self, rows: Matrix) -> Ints:
+        """Each row's class index, or OVERFLOW. Always equal to the float64 label."""
+        return self._by_tile(self._labels, rows)
+
+    def decide(self, rows: Matrix) -> tuple[Ints, Floats]:
+        """Labels, and float64 scores (rows, classes)."""
+        if self.rule == "vote":
+            return self.labels(rows), self._by_tile(self._scores, rows)
+        scores = self._by_tile(self._scores, rows)
+        return _largest(scores), scores
+
+    def _by_tile(self, answer: Callable[[Matrix], Array], rows: Matrix) -> Array:
+        count = rows.shape[0]
+        if count <= self.tile:
+            return answer(rows)
+        tops = range(0, count, self.tile)
+        return np.concatenate(spread(lambda top: answer(rows[top : top + self.tile]), tops))
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _margins(self, rows: Matrix) -> Floats:
+        if self.linear:
+            return self.linear.margins(rows)
+        return self._exact.evaluate(self.encoding.encode(rows))[0]
+
+    def _scores(self, rows: Matrix) -> Floats:
+        return class_scores(self._margins(rows), self.rule, self.classes)
+
+    def _labels(self, rows: Matrix) -> Ints:
+        if self.linear or rows.shape[0] * self.work < _FLOAT32_WORK:
+            return self._exact_labels(rows)
+        labels = self._certain_labels(rows)
+        if len(doubtful := np.flatnonzero(labels < 0)):
+            labels[doubtful] = self._exact_labels(rows[doubtful])
+        return labels
+
+    def _exact_labels(self, rows: Matrix) -> Ints:
+        margins = self._margins(rows)
+        labels = _largest(class_scores(margins, self.rule, self.classes))
+        if self.rule == "vote":
+            from .pairs import vote
+
+            return np.where(labels == OVERFLOW, OVERFLOW, vote(margins, self.classes))
+        return labels
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _certain_labels(self, rows: Matrix) -> Ints:
+        from .rbf import clear_winners
+
+        margins, errors = self._quick.evaluate(self.encoding.encode(rows))
+        scores = class_scores(margins, self.rule, self.classes)
+        # Only a class that beats every other is sure to win a vote.
+        return clear_winners(scores, errors, self.rule == "vote")
+
+    @cached_property
+    def _exact(self) -> "Expansion":
+        return self._expansion(np.float64)
+
+    @cached_property
+    def _quick(self) -> "Expansion":
+        return self._expansion(np.float32)
+
+    def _expansion(self, dtype: type) -> "Expansion":
+        from .rbf import Expansion
+
+        assert isinstance(self.machine, Rbf)
+        return Expansion(self.machine, dtype)
+
+
+def _largest(scores: Floats) -> Ints:
+    labels: Ints = scores.argmax(axis=1)
+    finite = np.isfinite(scores)
+    if not finite.all():
+        labels[~finite.all(axis=1)] = OVERFLOW
+    return labels

@@ -1,0 +1,138 @@
+"""What each column of a training table is: numbers, categories, or of no use to a model."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from ..models.arrays import Floats, Ints
+from ..models.schema import Category, Column, Number, fold, spell
+from .cells import distinct, is_numeric, numbers
+from .header import unnamed
+from .notation import AmbiguousNumberError, Notation
+
+_ID_NAME = re.compile(
+    r"(?i:(.*[ _.-])?(id|uuid|guid|key)|index|row[ _]?(number|num|no)?|unnamed: 0|#)|.*[a-z](Id|ID)"
+)
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}"
+    r"|\d\d?[- ][A-Za-z]{3,9}[- ](\d\d){1,2}|[A-Za-z]{3,9}\.? \d\d?,? \d{4})([T ,].*)?"
+)
+
+
+class Learned(NamedTuple):
+    column: Column
+    values: Floats
+
+
+class BadCellError(ValueError):
+    def __init__(self, row: int, cause: str) -> None:
+        super().__init__(cause)
+        self.row = row
+
+
+def learn_column(name: str, cells: pa.Array, notation: Notation, kind: str | None) -> Learned | str:
+    """The column and its values, or why it is left out. `kind` overrules the guess."""
+    if kind is None and pa.types.is_temporal(cells.type):
+        return "a date"
+    if kind == "number" or (kind is None and _could_be_numbers(cells, notation)):
+        values, problems = numbers(cells, notation)
+        if not problems:
+            return _number(name, values, forced=kind is not None)
+        if kind == "number" or _are_typos(values, problems):
+            row = min(problems)
+            hint = "" if kind else "; if the column holds categories, use --category"
+            raise BadCellError(row, f"{problems[row]}{hint}")
+    return _category(name, cells, forced=kind is not None)
+
+
+def _could_be_numbers(cells: pa.Array, notation: Notation) -> bool:
+    """A look at a sample, which spares text columns from being parsed cell by cell."""
+    if is_numeric(cells):
+        return True
+    sample = cells.take(np.arange(0, len(cells), len(cells) // 500 + 1))
+    values, problems = numbers(sample, notation)
+    return not problems or np.isfinite(values).any() or _any_ambiguous(problems)
+
+
+def _any_ambiguous(problems: dict[int, ValueError]) -> bool:
+    return any(isinstance(problem, AmbiguousNumberError) for problem in problems.values())
+
+
+def _are_typos(values: Floats, problems: dict[int, ValueError]) -> bool:
+    """Whether the cells that are not numbers are slips among numbers, rather than categories."""
+    if all(isinstance(problem, AmbiguousNumberError) for problem in problems.values()):
+        return True
+    good = values[np.isfinite(values)]
+    kinds, words = len(np.unique(good)), len(set(map(str, problems.values())))
+    if len(problems) <= max(1, len(good) / 50):
+        return len(good) >= 5 or kinds > 2
+    return kinds > 20 and words <= max(5, kinds / 10)
+
+
+def _number(name: str, values: Floats, forced: bool) -> Learned | str:
+    present = values[~np.isnan(values)]
+    if not len(present):
+        return "empty"
+    low, high = float(present.min()), float(present.max())
+    if low == high and not forced:
+        return "constant"
+    if not forced and _is_numeric_id(name, present):
+        return "an id"
+    median = float(np.quantile(present, 0.5, method="midpoint"))
+    return Learned(Number(name, median, low, high, blanks=len(present) < len(values)), values)
+
+
+def _is_numeric_id(name: str, values: Floats) -> bool:
+    # Unique whole numbers alone prove nothing: timestamps and prices are such too.
+    if name == unnamed(0) and len(values) > 10 and values[0] in (0, 1):
+        return bool((np.diff(values) == 1).all())
+    if not _ID_NAME.fullmatch(name) or (values % 1).any():
+        return False
+    return len(np.unique(values)) > len(values) / 2
+
+
+def _category(name: str, cells: pa.Array, forced: bool) -> Learned | str:
+    found, places = distinct(cells)
+    texts = tidy_texts(found, places, exact=forced)
+    values = sorted(set(texts) - {""})
+    index = {text: at for at, text in enumerate(values)}
+    codes = np.array([index.get(text, np.nan) for text in texts], dtype=np.float64)[places]
+    present = codes[~np.isnan(codes)].astype(np.intp)
+    blanks = len(present) < len(codes)
+    if not values:
+        return "empty"
+    if not forced and (reason := _why_useless(values, len(present), blanks)):
+        return reason
+    # That a cell was blank is often telling, so blanks in training become a value of their own.
+    fill = len(values) if blanks else int(np.bincount(present).argmax())
+    return Learned(Category(name, tuple(values), fill, blanks), codes)
+
+
+def _why_useless(values: list[str], rows: int, blanks: bool) -> str | None:
+    if len(values) == 1 and not blanks:
+        return "constant"
+    sample = values[:: len(values) // 200 + 1]
+    if sum(bool(_DATE.fullmatch(text)) for text in sample) > 0.9 * len(sample):
+        return "a date"
+    words = sum(len(text.split()) for text in sample) / len(sample)
+    if len(values) > max(20, rows / 2) or len(values) == rows > 5:
+        return "free text" if words > 2 else "an id"
+    return "free text" if words > 8 and len(values) > 50 else None
+
+
+def tidy_texts(values: Sequence[Any], places: Ints, exact: bool = False) -> list[str]:
+    """Each value's text, "" for a blank. Spellings of one word become the commonest of them."""
+    texts = ["" if v is None else unicodedata.normalize("NFC", spell(v).strip()) for v in values]
+    groups: dict[str, Counter[str]] = defaultdict(Counter)
+    # In a single letter, case is the meaning.
+    keys = [text if len(text) < 2 else fold(text).removesuffix(".") for text in texts]
+    for text, key, count in zip(texts, keys, np.bincount(places, minlength=len(texts)), strict=True):
+        groups[key][text] += count
+    if exact or len(groups.keys() - {""}) < 2:
+        return texts
+    return [groups[key].most_common(1)[0][0] for key in keys]

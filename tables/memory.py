@@ -1,0 +1,70 @@
+"""Arrays, records and data frames as tables."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..models.arrays import csr
+from ..models.errors import InputError
+from .cells import from_values
+from .header import check_unique, unnamed
+from .table import Chunk, Piece, Table, Wanted
+
+
+def open_memory(data: Any, labels: Any = None) -> Table:
+    """`labels`, if given, become a last column called label. Rows are counted from 0."""
+    sparse = csr(data, dtype=np.float64, copy=True) if hasattr(data, "tocsr") else None
+    names, columns = (None, []) if sparse is not None else _columns(data)
+    count = len(columns[0]) if columns else len(data) if sparse is None else sparse.shape[0]
+    has_header = names is not None
+    names = names or [unnamed(at) for at in range(len(columns))]
+    if labels is not None:
+        names, columns = [*names, "label"], [*columns, labels]
+    check_unique(names)
+    if any(len(column) != count for column in columns):
+        raise InputError("The columns and labels must all have the same length.")
+    piece = Piece(partial(_chunk, columns, count, sparse), 1.0)
+    return Table(
+        "the data", names, iter([piece]), has_header=has_header, typed=True, unit="row",
+        sparse=sparse is not None,
+    )
+
+
+def _chunk(columns: list[Any], count: int, sparse: Any, wanted: Wanted) -> Chunk:
+    return Chunk({at: _arrow(columns[at]) for at in wanted}, range(count), sparse=sparse)
+
+
+def _columns(data: Any) -> tuple[list[str] | None, list[Any]]:
+    if isinstance(data, pa.Table):
+        return data.column_names, data.columns
+    if hasattr(data, "columns"):  # pandas, Polars and their kin
+        check_unique(names := list(map(str, data.columns)))
+        by_position = list(data.columns) == list(range(len(names)))
+        return None if by_position else names, [data[name] for name in data.columns]
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        return None, list(data.T)
+    if isinstance(data, Mapping) and all(np.ndim(column) == 1 for column in data.values()):
+        return list(map(str, data)), list(data.values())
+    if isinstance(data, Sequence) and not isinstance(data, str):
+        if all(isinstance(row, Mapping) for row in data):
+            keys = list(dict.fromkeys(key for row in data for key in row))
+            return list(map(str, keys)), [[row.get(key) for row in data] for key in keys]
+        if all(isinstance(row, list | tuple | np.ndarray) for row in data):
+            if len(set(map(len, data))) > 1:
+                raise InputError("The rows must all have the same length.")
+            return None, list(zip(*data, strict=True))
+    raise InputError("Give a data frame, a 2-D array or a list of rows; for one row, [row].")
+
+
+def _arrow(column: Any) -> pa.Array:
+    if isinstance(column, list | tuple):
+        return from_values(column)
+    if not isinstance(column, pa.Array | pa.ChunkedArray):
+        try:
+            column = pa.array(column, from_pandas=True)
+        except (pa.ArrowException, TypeError):
+            return from_values(list(column))
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column

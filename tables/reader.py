@@ -1,0 +1,114 @@
+"""A table's cells as a model's rows. The schema decides each column's type, never the file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from ..models.arrays import Matrix
+from ..models.errors import InputError, did_you_mean
+from ..models.schema import Category, Schema, Spellings
+from .cells import codes, numbers
+from .notation import Notation
+from .sources import naming
+from .table import Chunk, Piece, Table, locate
+
+
+@dataclass
+class Batch:
+    rows: Matrix  # a row with an error is all blank
+    kept: list[pa.Array]
+    lines: Sequence[int]
+    errors: dict[int, str]  # by row, each naming its line and column
+    unseen_features: int = 0  # entries of sparse rows past the model's width
+
+
+def find_column(name: str, names: Sequence[str], source: str) -> int:
+    at = Spellings(names).find(name)
+    if at is None:
+        hint = did_you_mean(name, names) or f"; it has {_list(names)}"
+        raise InputError(f"{source} has no column {name!r}{hint}.")
+    return at
+
+
+@dataclass(frozen=True)
+class Reader:
+    """A schema matched to one table's columns. It can be pickled, to read pieces elsewhere."""
+
+    schema: Schema
+    source: str
+    positions: list[int]  # of the schema's columns
+    kept: list[int] = field(default_factory=list)
+    notation: Notation = field(default_factory=Notation)
+    unit: str = "line"
+
+    @classmethod
+    def match(cls, schema: Schema, table: Table, keep: Sequence[str] = ()) -> "Reader":
+        if table.sparse != bool(schema.sparse_width):
+            wanted = "sparse rows, such as LIBSVM text" if schema.sparse_width else "named columns"
+            raise InputError(f"The model reads {wanted}, which {table.source} does not hold.")
+        names = table.names if table.has_header or table.sparse else _names_by_width(schema, table)
+        known = Spellings(names)
+        found = {known.find(name): name for name in schema.names}
+        found.pop(None, None)
+        if len(found) < len(schema.names):
+            missing = [name for name in schema.names if name not in found.values()]
+            hint = did_you_mean(missing[0], names) or f"; it has {_list(names)}"
+            raise InputError(f"{table.source} has no column {_list(missing)}{hint}.")
+        positions = [at for at in found if at is not None]
+        kept = [find_column(name, names, table.source) for name in keep]
+        return cls(schema, table.source, positions, kept, table.notation, table.unit)
+
+    def read(self, piece: Piece) -> Batch:
+        wanted = dict(zip(self.positions, (~self.schema.is_category).tolist(), strict=True))
+        with naming(self.source):
+            chunk = piece.parse(wanted | dict.fromkeys(self.kept, False))
+        unseen = 0
+        if chunk.sparse is None:
+            rows = self._dense(chunk)
+        else:
+            rows, unseen = self._sparse(chunk.sparse)
+        errors = {
+            row: locate(self.unit, chunk.lines[row], *chunk.errors[row])
+            for row in sorted(chunk.errors)
+        }
+        return Batch(rows, [chunk.columns[at] for at in self.kept], chunk.lines, errors, unseen)
+
+    def _dense(self, chunk: Chunk) -> Matrix:
+        by_column = np.empty((len(self.positions), len(chunk.lines)))
+        for out, column, at in zip(by_column, self.schema.columns, self.positions, strict=True):
+            if isinstance(column, Category):
+                out[:] = codes(chunk.columns[at], column)
+                continue
+            out[:], problems = numbers(chunk.columns[at], self.notation)
+            for row, problem in problems.items():
+                chunk.errors.setdefault(row, (column.name, str(problem)))
+        suspects = np.flatnonzero(np.isnan(by_column[0]))
+        for row in suspects[np.isnan(by_column[:, suspects]).all(axis=0)].tolist():
+            chunk.errors.setdefault(row, (None, "every column that the model reads is blank"))
+        by_column[:, list(chunk.errors)] = np.nan
+        return by_column.T
+
+    def _sparse(self, features: Matrix) -> tuple[Matrix, int]:
+        first, width = self.schema.first_index, self.schema.width
+        features.resize(features.shape[0], max(features.shape[1], first + width))
+        rows = features[:, first : first + width]
+        return rows, features.nnz - rows.nnz
+
+
+def _names_by_width(schema: Schema, table: Table) -> Sequence[str]:
+    """A table with no header is the training table, with or without its target, or the inputs."""
+    unlabelled = [name for name in schema.layout if name != schema.target]
+    for names in (schema.names, schema.layout, unlabelled):
+        if len(names) == len(table.names):
+            return names
+    raise InputError(
+        f"{table.source} has no header and {len(table.names)} columns, "
+        f"but the model reads {len(schema.names)}: {_list(schema.names)}."
+    )
+
+
+def _list(names: Sequence[str]) -> str:
+    more = f" and {len(names) - 8} more" if len(names) > 8 else ""
+    return ", ".join(repr(name[:40]) for name in names[:8]) + more
