@@ -91,6 +91,23 @@ def padded(order: Ints) -> Ints:
     return np.concatenate([order, order[-1:].repeat(-len(order) % PANEL)])
 
 
+class KernelTo:
+    """The float64 kernel between any rows and one set of vectors: (rows, vectors)."""
+
+    def __init__(self, vectors: Matrix, gamma: float) -> None:
+        self.count, width = vectors.shape
+        self.space = Space.around(vectors, gamma, np.float64)
+        order = padded(np.arange(self.count))
+        self.points = self.space.points(self.space.rows(vectors), order, width)
+
+    def __call__(self, matrix: Matrix) -> Floats:
+        block = np.empty((matrix.shape[0], len(self.points.halves)))
+        which = np.arange(len(block))
+        exponents(self.space.rows(matrix), which, self.points, 0, block.shape[1], block)
+        exponentiate(block, 0, block.size, 1.0)
+        return block[:, : self.count]
+
+
 @compiled
 def _stretch(
     matrix: Floats, centre: Floats, stretch: float, keep_zeros: bool, like: Array

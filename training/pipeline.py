@@ -1,0 +1,233 @@
+"""Training from end to end: encode, search, fit, validate on a fresh split, calibrate."""
+
+import logging
+import math
+import platform
+import time
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ..models.arrays import WIDE, Floats, Ints
+from ..models.errors import InputError
+from ..models.model import Model
+from ..models.schema import Spellings, spell
+from ..tables.dataset import Dataset
+from .calibration import fit_temperature, recall_shift
+from .candidates import Candidates, Choice
+from .features import learn_encoding
+from .folds import FOLDS, assign_folds, groups_of, stratified_sample
+from .metrics import summarise
+from .parallel import Deadline
+from .search import Search
+from .settings import Settings
+
+MAX_CLASSES = 1000
+SEARCH_ROWS = 8_000  # a larger table is searched on a sample
+EXACT_ROWS = 50_000  # a larger table gets a budget, unless C and gamma are given
+BUDGET_CELLS = 500_000_000  # rows times landmarks: 2 GB of float32 features
+VALIDATION_ROWS = 20_000  # no further fold is fitted once this many rows have been held out
+
+Progress = Callable[[str, float], None]  # the stage, and the share of it that is done
+
+log = logging.getLogger(__name__)
+
+
+class HeldOut(NamedTuple):
+    rows: Ints
+    scores: Floats
+
+
+def train_model(data: Dataset, settings: Settings, progress: Progress = lambda *_: None) -> Model:
+    # The work is spread by task, and BLAS's own threads would only spin against ours.
+    with threadpool_limits(1, "blas"):
+        return _Training(data, settings.resolved(), progress).run()
+
+
+class _Training:
+    def __init__(self, data: Dataset, settings: Settings, progress: Progress) -> None:
+        self.started, self.progress = time.time(), progress
+        self.notes: list[str] = []
+        self.data = data = _checked(data)
+        self.recall_class = _recall_class(data, settings)
+        self.rng = np.random.default_rng(settings.seed)
+        scale = settings.scale or ("none" if data.schema.sparse_width else "standard")
+        self.settings = settings = replace(settings, scale=scale)
+        self.encoding = learn_encoding(data.schema, data.rows, settings)
+        self.groups = groups_of(data.rows) if data.groups is None else data.groups
+        self.weights = np.ones(len(data.labels)) if data.weights is None else data.weights
+        if settings.class_weight:
+            totals = np.bincount(data.labels, self.weights)
+            self.weights = self.weights * (totals.mean() / totals)[data.labels]
+        self.landmarks = None
+
+    def run(self) -> Model:
+        self._plan()
+        choice, search = self._choose()
+        rows = len(self.data.labels)
+        if choice.gamma and self.settings.budget and rows * self.settings.budget > BUDGET_CELLS:
+            rows = BUDGET_CELLS // self.settings.budget
+            self._note(f"To bound memory, the model is fitted on a sample of {rows:,} rows.")
+        candidates, sample = self._candidates(rows, searching=False)
+        self.progress("Fitting", 0)
+        fit = candidates.fit(choice)
+        rule = candidates.learner(choice.gamma).rule
+        model = Model(self.encoding, fit.machine, self.data.classes, rule, temperature=1.0)
+        metrics = {}
+        if held_out := self._validate(candidates, choice):
+            model, metrics["cv"] = self._calibrate(model, held_out._replace(rows=sample[held_out.rows]))
+        elif self.settings.min_recall:
+            raise InputError("--min-recall needs rows enough to validate both classes.")
+        card = {
+            "created": datetime.now(UTC).isoformat(timespec="seconds"),
+            "data": self.data.facts,
+            "settings": self._describe(choice, rule),
+            "support_vectors": fit.support_vectors,
+            "margin": fit.margin,
+            "metrics": metrics,
+            "search": search,
+            "notes": self.notes,
+            "libraries": libraries(),
+        }
+        return replace(model, card=card)
+
+    def _plan(self) -> None:
+        """Settle what the table's size decides."""
+        settings, rows = self.settings, len(self.data.labels)
+        if settings.kernel == "auto" and self.encoding.features > max(WIDE, rows):
+            self._note("There are more features than rows, so the kernel is linear.")
+            settings = replace(settings, kernel="linear")
+        is_exact = settings.kernel == "linear" or (settings.gamma and settings.C)
+        if rows > EXACT_ROWS and not (is_exact or settings.budget or settings.loss):
+            settings = replace(settings, budget=1000 if rows <= 200_000 else 500)
+            self._note(
+                f"Past {EXACT_ROWS:,} rows, an RBF model is built on {settings.budget} landmarks. "
+                "Give -C and --gamma for an exact one."
+            )
+        if settings.budget:
+            from .budget import landmarks
+
+            self.progress("Placing landmarks", 0)
+            sample = stratified_sample(self.data.labels, 50_000, self.rng)
+            features = self.encoding.encode(self.data.rows[sample])
+            self.landmarks = landmarks(features, settings.budget, settings.seed)
+        self.settings = settings
+
+    def _choose(self) -> tuple[Choice, list[dict[str, Any]]]:
+        settings = self.settings
+        if settings.C and (settings.gamma or settings.kernel == "linear"):
+            return Choice(settings.gamma, settings.C), []
+        if len(self.data.labels) > SEARCH_ROWS:
+            self._note(f"The search uses a sample of {SEARCH_ROWS:,} rows.")
+        self.progress("Searching", 0)
+        candidates, _ = self._candidates(SEARCH_ROWS, searching=True)
+        deadline = Deadline(self.started + 0.7 * (settings.time_limit or math.inf))
+        search = Search(candidates, deadline, lambda done: self.progress("Searching", done))
+        choice = search.run()
+        if search.timed_out:
+            self._note("The time limit cut the search short.")
+        return choice, search.record()
+
+    def _candidates(self, size: int, searching: bool) -> tuple[Candidates, Ints]:
+        """About `size` rows with new folds, and which rows they are."""
+        rows, labels = self.data.rows, self.data.labels
+        sample = np.arange(len(labels))
+        if size < len(labels):
+            sample = stratified_sample(labels, size, self.rng)
+            rows, labels = rows[sample], labels[sample]
+        # A sample has extra rows of the rare classes, which its weights take back.
+        shares = np.bincount(self.data.labels) / np.bincount(labels) * len(labels)
+        weights = self.weights[sample] * (shares / len(self.data.labels))[labels]
+        folds = assign_folds(labels, self.groups[sample], self.rng)
+        parts = (self.encoding, rows, labels, weights, folds, self.settings, self.landmarks)
+        return Candidates(*parts, searching), sample
+
+    def _validate(self, candidates: Candidates, choice: Choice) -> HeldOut | None:
+        rows: list[Ints] = []
+        scores: list[Floats] = []
+        for fold in np.unique(candidates.folds[candidates.folds >= 0]).tolist():
+            is_late = time.time() > self.started + (self.settings.time_limit or math.inf)
+            if rows and (is_late or sum(map(len, rows)) >= VALIDATION_ROWS):
+                break
+            self.progress("Validating", fold / FOLDS)
+            rows.append(np.flatnonzero(candidates.folds == fold))
+            scores.extend(candidates.held_out_scores(choice.gamma, [choice.C], fold))
+        validated = set(candidates.labels[candidates.folds >= 0].tolist())
+        if lonely := [label for c, label in enumerate(self.data.classes) if c not in validated]:
+            names = ", ".join(map(repr, lonely[:10]))
+            self._note(f"These classes have too few distinct rows to be validated: {names}.")
+        return HeldOut(np.concatenate(rows), np.concatenate(scores)) if rows else None
+
+    def _calibrate(self, model: Model, held_out: HeldOut) -> tuple[Model, dict[str, Any]]:
+        truth, scores, machine = self.data.labels[held_out.rows], held_out.scores, model.machine
+        if self.settings.min_recall and (c := self.recall_class) is not None:
+            if c not in truth:
+                raise InputError("--min-recall needs rows enough to validate its class.")
+            shift = recall_shift(scores[truth == c, c], self.settings.min_recall[1]) * (2 * c - 1)
+            machine = replace(machine, intercepts=machine.intercepts + shift)
+            scores = scores + np.array([-shift, shift])
+        temperature = fit_temperature(truth, scores, self.weights[held_out.rows])
+        metrics = summarise(truth, scores.argmax(axis=1), scores, temperature, model.classes)
+        return replace(model, machine=machine, temperature=temperature), metrics
+
+    def _describe(self, choice: Choice, rule: str) -> dict[str, Any]:
+        settings = self.settings
+        budget = settings.budget if choice.gamma else None
+        loss = settings.loss or ("hinge" if choice.gamma and not budget else "squared-hinge")
+        is_joint = settings.multiclass == "joint"
+        described = asdict(settings) | {
+            "kernel": choice.kernel,
+            "C": choice.C if choice.C < math.inf else "inf",  # JSON has no infinity
+            "gamma": choice.gamma,
+            "loss": "crammer-singer" if is_joint else loss,
+            "multiclass": "joint" if is_joint else None if rule == "binary" else rule,
+            "budget": budget,
+        }
+        del described["sigma"]
+        return described
+
+    def _note(self, note: str) -> None:
+        self.notes.append(note)
+        log.info(note)
+
+
+def libraries() -> dict[str, str]:
+    names = ("svmserve", "numpy", "numba", "scikit-learn")
+    return {"python": platform.python_version(), **{name: version(name) for name in names}}
+
+
+def _checked(data: Dataset) -> Dataset:
+    """Refuse a target that is no set of classes, and leave out the rows of weight 0."""
+    target, classes, rows = data.schema.target, data.classes, len(data.labels)
+    if len(classes) < 2:
+        raise InputError(f"Every row has the class {classes[0]!r}, and training needs two or more.")
+    if len(classes) > min(MAX_CLASSES, max(2, rows / 2)):
+        raise InputError(
+            f"The target {target!r} is not a class: it has {len(classes):,} values in {rows:,} "
+            f"rows (a model has at most {MAX_CLASSES:,} classes)."
+        )
+    if data.weights is None or data.weights.all():
+        return data
+    if not (totals := np.bincount(data.labels, data.weights)).all():
+        raise InputError(f"Every row of the class {classes[totals.argmin()]!r} has weight 0.")
+    kept = np.flatnonzero(data.weights)
+    groups = None if data.groups is None else data.groups[kept]
+    return replace(
+        data, rows=data.rows[kept], labels=data.labels[kept], weights=data.weights[kept], groups=groups
+    )
+
+
+def _recall_class(data: Dataset, settings: Settings) -> int | None:
+    if settings.min_recall is None:
+        return None
+    if len(data.classes) != 2:
+        raise InputError(f"--min-recall is for two classes, and there are {len(data.classes)}.")
+    wanted = settings.min_recall[0]
+    if (c := Spellings(map(spell, data.classes)).find(spell(wanted))) is None:
+        raise InputError(f"--min-recall names {wanted!r}, but the classes are {data.classes}.")
+    return c
