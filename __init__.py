@@ -1,1 +1,20 @@
 """From a table to a tuned, versioned SVM behind a typed HTTP API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .api import Predictor, load, train
+    from .models.errors import SvmserveError
+    from .training.estimator import SVC
+
+__all__ = ["SVC", "Predictor", "SvmserveError", "load", "train"]
+
+_HOMES = {"SVC": ".training.estimator", "SvmserveError": ".models.errors"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that the command and the server pay only for what they need."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES.get(name, ".api"), __name__), name)

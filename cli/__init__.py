@@ -1,1 +1,54 @@
-"""The `svmserve` command: it parses, calls and prints."""
+"""The `svmserve` command: it parses, calls and prints.
+
+Each command imports what it needs when it runs, so that `--help` and `list` start at once.
+"""
+
+import logging
+import os
+import sys
+
+import typer
+
+from ..models.errors import SvmserveError
+from . import evaluate, serve, train, versions
+from .output import printable
+
+app = typer.Typer(
+    help="From a table to a tuned, versioned SVM behind a typed HTTP API.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(serve.demo)
+app.command()(train.train)
+app.command()(serve.serve)
+app.command()(evaluate.evaluate)
+app.command("list")(versions.list_models)
+app.command()(versions.show)
+app.command()(versions.promote)
+app.command()(versions.rollback)
+app.command()(versions.unalias)
+app.command()(versions.delete)
+
+
+class _ToStderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, since a progress bar puts its own stream there.
+        print(printable(record.getMessage()), file=sys.stderr)
+
+
+def main() -> None:
+    os.environ["BENTOML_DO_NOT_TRACK"] = "true"
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our own threads fill the cores
+    log = logging.getLogger("svmserve")
+    log.setLevel(logging.INFO)
+    log.addHandler(_ToStderr())
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="svmserve")
+    except SvmserveError as error:
+        sys.exit(f"Error: {printable(str(error))}")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"Error: {printable(place)}{error.strerror or error}.")

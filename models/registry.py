@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
@@ -38,6 +38,15 @@ class State(msgspec.Struct):
     promotions: list[int] = []  # the last one is in production
     aliases: dict[str, int] = {}
     highest: int = 0  # so that the number of a deleted version is not used again
+
+
+class Stamp(NamedTuple):
+    """Tells stored versions apart, even after a store was mended or made again."""
+
+    name: str
+    version: int
+    size: int
+    changed: int
 
 
 def check_name(name: str) -> str:
@@ -82,6 +91,12 @@ class Registry:
             raise NotFoundError(f"The model {name} has no version or alias {wanted!r}.")
         return name, version
 
+    def stamp(self, reference: str) -> Stamp:
+        name, version = self.resolve(reference)
+        stats = [path.stat() for path in (self.root / name / str(version)).glob("svm.*")]
+        changed = max((stat.st_mtime_ns for stat in stats), default=0)
+        return Stamp(name, version, sum(stat.st_size for stat in stats), changed)
+
     def files(self, name: str, version: int, only: tuple[str, ...] = ()) -> dict[str, bytes]:
         folder = self.root / name / str(version)
         try:
@@ -94,6 +109,19 @@ class Registry:
         """A version's JSON description, without loading its arrays."""
         files = self.files(name, version, (manifest.DESCRIPTION, manifest.CHECKSUMS))
         return manifest.unseal(files, f"{name}:{version}")
+
+    def summary(self, name: str) -> dict[str, Any]:
+        """A name's aliases and versions, in brief. A damaged version gives its error."""
+        versions = []
+        for version in self._known_versions(name):
+            try:
+                versions.append({"version": version, **_in_brief(self.describe(name, version))})
+            except DamagedModelError as error:
+                versions.append({"version": version, "error": str(error)})
+        try:
+            return {"model": name, "aliases": self.aliases(name), "versions": versions}
+        except DamagedModelError as error:
+            return {"model": name, "aliases": {}, "versions": versions, "error": str(error)}
 
     def load(self, reference: str) -> "Model":
         from .storage import from_files  # numpy would slow the commands that only list
@@ -214,6 +242,15 @@ class Registry:
                 yield staging
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
+
+
+def _in_brief(description: dict[str, Any]) -> dict[str, Any]:
+    card = description["card"]
+    metrics = {
+        split: {key: value for key, value in found.items() if not isinstance(value, list)}
+        for split, found in card.get("metrics", {}).items()
+    }
+    return {"created": card.get("created"), "kernel": description["kernel"], "metrics": metrics}
 
 
 def _bentoml_record(name: str, version: int, card: dict[str, Any]) -> bytes:

@@ -77,14 +77,21 @@ class Category(Struct, frozen=True, dict=True, tag="category", tag_field="kind")
         return max(len(self.values), self.fill + 1)
 
     @cached_property
-    def spellings(self) -> Spellings:
-        return Spellings(self.values)
+    def codes(self) -> "Codes":
+        return Codes(self.values)
 
-    def code(self, value: object) -> float:
-        """The index of `value`, UNSEEN, or NaN for a blank."""
-        if value is None or (isinstance(value, float | np.floating) and math.isnan(value)):
+
+class Codes(dict[object, float]):
+    """Maps any cell to its category's index, to UNSEEN, or to NaN for a blank."""
+
+    def __init__(self, values: tuple[str, ...]) -> None:
+        super().__init__({value: float(index) for index, value in enumerate(values)})
+        self.spellings = Spellings(values)
+
+    def __missing__(self, cell: object) -> float:
+        if cell is None or (isinstance(cell, float | np.floating) and math.isnan(cell)):
             return math.nan
-        text = spell(value)
+        text = spell(cell)
         if (index := self.spellings.find(text)) is not None:
             return index
         return UNSEEN if text.strip() else math.nan

@@ -48,7 +48,7 @@ def as_text(column: pa.Array) -> pa.Array:
 
 def codes(column: pa.Array, category: Category) -> Floats:
     values, places = distinct(column)
-    return np.array([category.code(value) for value in values], dtype=np.float64)[places]
+    return np.array([category.codes[value] for value in values], dtype=np.float64)[places]
 
 
 def numbers(column: pa.Array, notation: Notation) -> tuple[Floats, dict[int, ValueError]]:
@@ -72,7 +72,9 @@ def _parse(text: pa.Array, notation: Notation) -> tuple[Floats, dict[int, ValueE
     # Arrow takes the plain cells. Python takes the others, once for each spelling.
     text = pc.ascii_trim_whitespace(text).fill_null("")
     plain = PLAIN.replace(r"\.", "[,]" if notation.decimal == "," else "[.]")
-    is_plain = pc.match_substring_regex(text, r"^-?\d+$" if "." in notation.unsure else f"^{plain}$")
+    is_plain = pc.match_substring_regex(
+        text, r"^-?\d+$" if "." in notation.unsure else f"^{plain}$"
+    )
     pointed = pc.replace_substring(text, ",", ".") if notation.decimal == "," else text
     values, problems = numbers(pc.if_else(is_plain, pointed, None).cast(pa.float64()), notation)
     rest = np.flatnonzero(~is_plain.to_numpy(zero_copy_only=False))

@@ -131,7 +131,9 @@ def tidy_texts(values: Sequence[Any], places: Ints, exact: bool = False) -> list
     groups: dict[str, Counter[str]] = defaultdict(Counter)
     # In a single letter, case is the meaning.
     keys = [text if len(text) < 2 else fold(text).removesuffix(".") for text in texts]
-    for text, key, count in zip(texts, keys, np.bincount(places, minlength=len(texts)), strict=True):
+    for text, key, count in zip(
+        texts, keys, np.bincount(places, minlength=len(texts)), strict=True
+    ):
         groups[key][text] += count
     if exact or len(groups.keys() - {""}) < 2:
         return texts

@@ -94,7 +94,9 @@ def read_training(source: Any, roles: Roles, options: ReadOptions, labels: Any =
     return Dataset(schema, rows, codes[labelled], classes, weights, groups, facts)
 
 
-def read_test(source: Any, schema: Schema, classes: Sequence[Label], options: ReadOptions) -> Dataset:
+def read_test(
+    source: Any, schema: Schema, classes: Sequence[Label], options: ReadOptions
+) -> Dataset:
     """Read labelled rows by a model's schema."""
     with open_table(source, options, schema.names) as table:
         reader = Reader.match(schema, table, keep=[schema.target])

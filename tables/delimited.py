@@ -30,7 +30,11 @@ class Dialect:
 
 
 def open_csv(
-    source: str, text: Text, options: ReadOptions, expected: Sequence[str], done: Callable[[], float]
+    source: str,
+    text: Text,
+    options: ReadOptions,
+    expected: Sequence[str],
+    done: Callable[[], float],
 ) -> Table:
     head = Block(text.head if text.ended else text.head[: last_line_end(text.head)], 1, 0).text()
     separator = _separator(head, options.separator)

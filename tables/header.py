@@ -32,10 +32,7 @@ def find_header(rows: Sequence[Cells], expected: Sequence[str], has_header: bool
     at = None if has_header is False else _header_row(rows, expected, bool(has_header))
     data = rows if at is None else rows[at + 1 :]
     fields = usual_width(data)
-    if at is None:
-        names = [""] * fields
-    else:
-        names = [name.strip() for name in rows[at]]
+    names = [""] * fields if at is None else [name.strip() for name in rows[at]]
     while names and not names[-1] and _is_empty(data, len(names) - 1, fields):
         names.pop()
     if not all(_is_empty(data, column, fields) for column in range(len(names), fields)):
@@ -77,7 +74,9 @@ def _reads_as_names(cells: Cells, below: Sequence[Cells]) -> bool:
         return not all(map(looks_numeric, cells))
     over_numbers, repeats = [], False
     for at, cell in enumerate(cells):
-        column = [row[at].strip() for row in below[:100] if at < len(row) and not is_missing(row[at])]
+        column = [
+            row[at].strip() for row in below[:100] if at < len(row) and not is_missing(row[at])
+        ]
         if is_missing(cell) or not column:
             continue
         if sum(map(looks_numeric, column)) > len(column) / 2:

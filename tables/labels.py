@@ -41,9 +41,8 @@ def learn_labels(cells: pa.Array, typed: bool) -> tuple[tuple[Label, ...], Ints]
 def _with_types(texts: list[str]) -> Sequence[Label | None]:
     """Numbers or booleans if JSON would write every label back as it stands, and else text."""
     given = {text for text in texts if not is_missing(text)}
-    if given and (all(map(_NUMBER.fullmatch, given)) or given <= {"true", "false"}):
-        if len(given) > 1:
-            return [json.loads(text) if text in given else None for text in texts]
+    if len(given) > 1 and (all(map(_NUMBER.fullmatch, given)) or given == {"true", "false"}):
+        return [json.loads(text) if text in given else None for text in texts]
     return [text or None for text in texts]
 
 

@@ -9,15 +9,16 @@ import pyarrow as pa
 
 from ..models.arrays import csr
 from ..models.errors import InputError
+from ..models.schema import Spellings
 from .cells import from_values
 from .header import check_unique, unnamed
 from .table import Chunk, Piece, Table, Wanted
 
 
-def open_memory(data: Any, labels: Any = None) -> Table:
-    """`labels`, if given, become a last column called label. Rows are counted from 0."""
+def open_memory(data: Any, labels: Any = None, optional: Sequence[str] = ()) -> Table:
+    """`labels` become a last column called label, and records may all lack an `optional` key."""
     sparse = csr(data, dtype=np.float64, copy=True) if hasattr(data, "tocsr") else None
-    names, columns = (None, []) if sparse is not None else _columns(data)
+    names, columns = (None, []) if sparse is not None else _columns(data, optional)
     count = len(columns[0]) if columns else len(data) if sparse is None else sparse.shape[0]
     has_header = names is not None
     names = names or [unnamed(at) for at in range(len(columns))]
@@ -28,7 +29,12 @@ def open_memory(data: Any, labels: Any = None) -> Table:
         raise InputError("The columns and labels must all have the same length.")
     piece = Piece(partial(_chunk, columns, count, sparse), 1.0)
     return Table(
-        "the data", names, iter([piece]), has_header=has_header, typed=True, unit="row",
+        "the data",
+        names,
+        iter([piece]),
+        has_header=has_header,
+        typed=True,
+        unit="row",
         sparse=sparse is not None,
     )
 
@@ -37,7 +43,7 @@ def _chunk(columns: list[Any], count: int, sparse: Any, wanted: Wanted) -> Chunk
     return Chunk({at: _arrow(columns[at]) for at in wanted}, range(count), sparse=sparse)
 
 
-def _columns(data: Any) -> tuple[list[str] | None, list[Any]]:
+def _columns(data: Any, optional: Sequence[str]) -> tuple[list[str] | None, list[Any]]:
     if isinstance(data, pa.Table):
         return data.column_names, data.columns
     if hasattr(data, "columns"):  # pandas, Polars and their kin
@@ -51,6 +57,8 @@ def _columns(data: Any) -> tuple[list[str] | None, list[Any]]:
     if isinstance(data, Sequence) and not isinstance(data, str):
         if all(isinstance(row, Mapping) for row in data):
             keys = list(dict.fromkeys(key for row in data for key in row))
+            given = Spellings(map(str, keys))
+            keys += [name for name in optional if given.find(name) is None]
             return list(map(str, keys)), [[row.get(key) for row in data] for key in keys]
         if all(isinstance(row, list | tuple | np.ndarray) for row in data):
             if len(set(map(len, data))) > 1:

@@ -63,7 +63,9 @@ class Notation:
         if value is None and self.unsure:
             value = _read(tidy, ",")
         if value is None or not math.isfinite(value):
-            raise ValueError(f"{text.strip()[:40]!r} is not a{'' if value is None else ' finite'} number")
+            raise ValueError(
+                f"{text.strip()[:40]!r} is not a{'' if value is None else ' finite'} number"
+            )
         return value / 100 if text.rstrip().endswith("%") else value
 
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from ..models.arrays import Matrix
+from ..models.arrays import Matrix, csr
 from ..models.errors import InputError, did_you_mean
 from ..models.schema import Category, Schema, Spellings
 from .cells import codes, numbers
+from .memory import open_memory
 from .notation import Notation
 from .sources import naming
 from .table import Chunk, Piece, Table, locate
@@ -95,6 +97,28 @@ class Reader:
         features.resize(features.shape[0], max(features.shape[1], first + width))
         rows = features[:, first : first + width]
         return rows, features.nnz - rows.nnz
+
+
+def read_rows(schema: Schema, data: Any) -> Matrix:
+    """Data in memory as rows. Any bad one is an error."""
+    if schema.sparse_width:
+        rows = csr(data, dtype=np.float64)
+        if rows.ndim != 2 or rows.shape[1] != schema.width or not np.isfinite(rows.data).all():
+            raise InputError(f"The model reads rows of {schema.width} finite numbers.")
+        rows.sum_duplicates()
+        return rows
+    if isinstance(data, list) and not data:
+        return np.empty((0, schema.width))
+    if isinstance(data, np.ndarray) and data.dtype.kind in "fiu" and not schema.categories:
+        # The usual case needs no conversion, if one pass shows that it has no NaN or infinity.
+        with np.errstate(over="ignore", invalid="ignore"):
+            if data.shape[1:] == (schema.width,) and np.isfinite(data.sum()):
+                return data
+    table = open_memory(data, optional=[c.name for c in schema.columns if c.blanks])
+    batch = Reader.match(schema, table).read(next(table.pieces))
+    if batch.errors:
+        raise InputError(f"The data cannot be scored: {next(iter(batch.errors.values()))}.")
+    return batch.rows
 
 
 def _names_by_width(schema: Schema, table: Table) -> Sequence[str]:

@@ -2,13 +2,15 @@
 
 import lzma
 import os
+import shutil
 import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from pathlib import PurePath
+from pathlib import Path, PurePath
+from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 import pyarrow as pa
@@ -64,6 +66,19 @@ def open_table(
             stream, done = _open_bytes(path, stack)
             table = open_csv(name, Text(stream, options.encoding), options, expected, done)
         yield replace(table, pieces=_named(name, table.pieces))
+
+
+@contextmanager
+def rereadable(source: Any) -> Iterator[Any]:
+    """`source`, or a copy of it if it is a pipe, which can be read only once."""
+    is_stdin = is_path(source) and source == STANDARD_STREAM
+    if not (is_stdin or (is_path(source) and Path(source).is_fifo())):
+        yield source
+        return
+    with TemporaryDirectory() as folder, ExitStack() as stack:
+        with (copy := Path(folder, "input")).open("wb") as file:
+            shutil.copyfileobj(_open_bytes(os.fspath(source), stack)[0], file)
+        yield copy
 
 
 def _named(source: str, pieces: Iterator[Piece]) -> Iterator[Piece]:

@@ -1,4 +1,4 @@
-"""An RBF SVM on a budget of landmarks: Nyström features (Williams and Seeger, 2001), then linear."""
+"""An RBF SVM on a budget: a linear SVM on Nyström features (Williams and Seeger, 2001)."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -29,7 +29,9 @@ def landmarks(features: Matrix, count: int, seed: int) -> Matrix:
     from threadpoolctl import threadpool_limits
 
     if not is_dense(sample):
-        sample.indices, sample.indptr = (a.astype(np.int32) for a in (sample.indices, sample.indptr))
+        sample.indices, sample.indptr = (
+            a.astype(np.int32) for a in (sample.indices, sample.indptr)
+        )
     with threadpool_limits(1):  # threads would add in an order that varies from run to run
         means = KMeans(count, init="random", n_init=1, max_iter=15, random_state=seed).fit(sample)
     return means.cluster_centers_

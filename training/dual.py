@@ -1,4 +1,4 @@
-"""Exact SVMs with the hinge loss: from features and labels, through the dual solver, to a machine."""
+"""Exact SVMs with the hinge loss: features and labels, through the dual solver, to a machine."""
 
 import math
 import threading

@@ -80,7 +80,9 @@ class _Training:
         model = Model(self.encoding, fit.machine, self.data.classes, rule, temperature=1.0)
         metrics = {}
         if held_out := self._validate(candidates, choice):
-            model, metrics["cv"] = self._calibrate(model, held_out._replace(rows=sample[held_out.rows]))
+            model, metrics["cv"] = self._calibrate(
+                model, held_out._replace(rows=sample[held_out.rows])
+            )
         elif self.settings.min_recall:
             raise InputError("--min-recall needs rows enough to validate both classes.")
         card = {
@@ -182,7 +184,7 @@ class _Training:
         is_joint = settings.multiclass == "joint"
         described = asdict(settings) | {
             "kernel": choice.kernel,
-            "C": choice.C if choice.C < math.inf else "inf",  # JSON has no infinity
+            "C": choice.C if math.inf > choice.C else "inf",  # JSON has no infinity
             "gamma": choice.gamma,
             "loss": "crammer-singer" if is_joint else loss,
             "multiclass": "joint" if is_joint else None if rule == "binary" else rule,
@@ -218,7 +220,11 @@ def _checked(data: Dataset) -> Dataset:
     kept = np.flatnonzero(data.weights)
     groups = None if data.groups is None else data.groups[kept]
     return replace(
-        data, rows=data.rows[kept], labels=data.labels[kept], weights=data.weights[kept], groups=groups
+        data,
+        rows=data.rows[kept],
+        labels=data.labels[kept],
+        weights=data.weights[kept],
+        groups=groups,
     )
 
 

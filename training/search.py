@@ -115,7 +115,9 @@ class Search:
                     paths[choice.gamma, fold].append(choice.C)
         done = 0
         for on_threads in (True, False):
-            keys = [key for key in paths if self.candidates.learner(key[0]).on_threads == on_threads]
+            keys = [
+                key for key in paths if self.candidates.learner(key[0]).on_threads == on_threads
+            ]
             tasks = [partial(_walk, self.candidates, *key, paths[key], may_stop) for key in keys]
             walks = run_tasks(tasks, self.deadline, on_threads)
             for (gamma, fold), scores in zip(keys, walks, strict=True):
@@ -137,7 +139,7 @@ class Search:
         return min((c for c in tried if self._mean(c) > FAILED), key=self._rank, default=None)
 
     def _is_hopeless(self, choice: Choice) -> bool:
-        """Whether the scouting folds put it behind the best by two standard errors of an error rate."""
+        """Whether the scouting folds put it about two standard errors behind the best."""
         scouted = [c for c, folds in self.results.items() if self.scouts[0] in folds]
         best = max(self._mean(c, self.scouts) for c in scouted)
         loss = -best if self.settings.metric == "log-loss" else 1 - best

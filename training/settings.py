@@ -43,7 +43,10 @@ class Settings:
         is_primal = loss == "squared-hinge" or self.multiclass == "joint"
         for is_wrong, message in (
             (self.gamma and self.sigma, "Give --gamma or --sigma, not both."),
-            (needs_rbf and self.kernel == "linear", "A linear model has no gamma, sigma or budget."),
+            (
+                needs_rbf and self.kernel == "linear",
+                "A linear model has no gamma, sigma or budget.",
+            ),
             (self.whiten and not self.pca, "--whiten needs --pca."),
             (is_primal and math.inf == self.C, "-C inf needs the hinge loss, and ovo or ovr."),
             (self.loss and self.multiclass == "joint", "--multiclass joint has its own loss."),
@@ -72,7 +75,9 @@ class Settings:
                 raise InputError(f"{name} must be one of {', '.join(options)}, not {value!r}.")
         for name in ("C", "gamma", "sigma", "time_limit", "pca", "budget"):
             value = getattr(self, name)
-            if value is not None and not (1e-100 < value < 1e100 or (name, value) == ("C", math.inf)):
+            if value is not None and not (
+                1e-100 < value < 1e100 or (name, value) == ("C", math.inf)
+            ):
                 raise InputError(f"{name} must be a positive number, not {value}.")
         if self.budget and self.budget > MAX_BUDGET:
             raise InputError(f"The budget can be at most {MAX_BUDGET} landmarks.")

@@ -79,7 +79,9 @@ def improve(
     block = block_of(gram, problem.members, cache, working)
     # Polishing is wasted while members outside the set are far from right.
     enough = max(0.5 * tolerance, 0.1 * gap)
-    steps = optimise(block, local[0], local[1], local[2], local[3], enough, _STEPS_PER_MEMBER * count)
+    steps = optimise(
+        block, local[0], local[1], local[2], local[3], enough, _STEPS_PER_MEMBER * count
+    )
     changed, moves, moved = np.empty(count, np.intp), np.empty(count), 0
     for at, k in enumerate(working):
         if local[1, at] != problem.beta[k]:

@@ -1,0 +1,88 @@
+"""A stored version as `train` and `show` print it."""
+
+from typing import Any
+
+from ..models.registry import Registry
+from .output import number, percent, print_json, print_table, say
+
+METRICS = {
+    "accuracy": percent,
+    "balanced_accuracy": percent,
+    "roc_auc": number,
+    "log_loss": number,
+}
+_LISTED = 30
+
+
+def print_version(registry: Registry, name: str, version: int, as_json: bool) -> None:
+    description = registry.describe(name, version)
+    card = description.pop("card")
+    facts = {
+        "model": name,
+        "version": version,
+        "aliases": [alias for alias, named in registry.aliases(name).items() if named == version],
+        "C": card["settings"].get("C"),
+        **description,
+        **card,
+    }
+    if as_json:
+        print_json(facts)
+        return
+    aliases = f" ({', '.join(facts['aliases'])})" if facts["aliases"] else ""
+    say(f"{name}:{version}{aliases}")
+    print_table(_overview(facts), indent=2)
+    say()
+    print_table(_columns(facts), indent=2)
+    if metrics := facts["metrics"]:
+        say()
+        titles = {"cv": "cross-validated", "test": "test"}
+        print_metrics({titles[split]: found for split, found in metrics.items()}, indent=2)
+
+
+def print_metrics(by_title: dict[str, dict[str, Any]], indent: int = 0) -> None:
+    rows: list[list[str]] = [
+        ["", *by_title],
+        ["rows", *(f"{m['rows']:,}" for m in by_title.values())],
+    ]
+    for key, show in METRICS.items():
+        title = key.replace("_", " ").replace("roc auc", "ROC AUC")
+        rows.append([title, *(show(metrics[key]) for metrics in by_title.values())])
+    print_table(rows, indent)
+
+
+def _overview(facts: dict[str, Any]) -> list[tuple[str, str]]:
+    data, settings, classes = facts["data"], facts["settings"], facts["classes"]
+    kernel = [facts["kernel"], f"C={number(facts['C'])}"]
+    kernel += [f"gamma={number(facts['gamma'])}"] if facts["gamma"] else []
+    kernel += filter(None, (settings.get("loss"), settings.get("multiclass")))
+    rows = f"{data['rows']:,} rows" if data.get("rows") else None
+    blanks = data.get("blank_labels") and f"{data['blank_labels']:,} left out for a blank label"
+    shown = ", ".join(map(str, classes[:_LISTED])) + (", ..." if len(classes) > _LISTED else "")
+    lines = [
+        ("created", facts["created"]),
+        ("data", ", ".join(filter(None, (data.get("file"), rows, blanks)))),
+        ("target", f"{facts['schema']['target']}: {shown}"),
+        ("kernel", ", ".join(kernel)),
+        ("support vectors", f"{facts['support_vectors']:,}" if facts["support_vectors"] else "-"),
+        ("margin width", number(facts["margin"])),
+    ]
+    return lines + [("note", note) for note in facts["notes"]]
+
+
+def _columns(facts: dict[str, Any]) -> list[tuple[str, str, str]]:
+    schema, rows = facts["schema"], []
+    if width := schema["sparse_width"]:
+        rows.append((f"{width:,} features", "sparse", ""))
+    for at, column in enumerate(schema["columns"]):
+        if column["kind"] == "category":
+            values = column["values"]
+            about = ", ".join(values[:5]) + (f", ... ({len(values):,})" if len(values) > 5 else "")
+        elif at < _LISTED:
+            about = f"{number(column['low'])} to {number(column['high'])}"
+        else:
+            continue
+        rows.append((column["name"], column["kind"], about + "; has blanks" * column["blanks"]))
+    if (unlisted := len(schema["columns"]) - len(rows)) > 0:
+        rows.append((f"{unlisted:,} more", "number", ""))
+    left_out = facts["data"].get("left_out", {})
+    return rows + [(name, "left out", why) for name, why in left_out.items()]

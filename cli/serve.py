@@ -1,0 +1,132 @@
+"""`svmserve serve` and `svmserve demo`."""
+
+import json
+import os
+import shlex
+import socket
+import sys
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+from typer import BadParameter, Context, Option
+
+from ..models.errors import InputError
+from ..models.registry import Registry
+from . import options
+from .output import say
+
+Host = Annotated[str | None, Option(help="The address to listen on. [default: 127.0.0.1]")]
+Port = Annotated[int | None, Option(help="[default: 3000]")]
+NoAuth = Annotated[bool, Option("--no-auth", help="Without a key, answer other machines too.")]
+
+
+def serve(
+    context: Context,
+    host: Host = None,
+    port: Port = None,
+    workers: Annotated[
+        str | None, Option(help="A number, or auto for one a core. [default: 1]")
+    ] = None,
+    model: Annotated[str | None, Option(help="The model for requests that name none.")] = None,
+    no_auth: NoAuth = False,
+    access_log: Annotated[
+        bool, Option("--access-log", help="Print JSON for each request.")
+    ] = False,
+    max_body_mb: Annotated[float | None, Option(help="[default: 16]")] = None,
+    max_rows: Annotated[int | None, Option(help="In one request. [default: 10000]")] = None,
+    max_in_flight: Annotated[
+        int | None, Option(help="Large requests a worker. [default: 16]")
+    ] = None,
+    max_loaded_mb: Annotated[
+        float | None, Option(help="Of models a worker. [default: 1024]")
+    ] = None,
+    store: options.Store = None,
+) -> None:
+    """Serve every model in the store. Each option has a variable, such as SVMSERVE_PORT.
+
+    Set SVMSERVE_API_KEY to require a bearer token.
+    """
+    _start(context.params)
+
+
+def demo(
+    context: Context,
+    host: Host = None,
+    port: Port = None,
+    no_auth: NoAuth = False,
+    store: Annotated[Path | None, Option(help="[default: ~/.cache/svmserve/demo]")] = None,
+) -> None:
+    """Train the bundled examples into a store of their own, and serve them."""
+    from .. import api
+    from ..training.examples import EXAMPLES
+
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    store = store or cache / "svmserve" / "demo"
+    for name, example in EXAMPLES.items():
+        if not Registry(store).versions(name):
+            trained = api.train(example.table(), name=name, store=store, kernel=example.kernel)
+            accuracy = trained.card["metrics"]["cv"]["accuracy"]
+            say(f"Trained {trained.model.tag} ({example.kernel}): {accuracy:.1%} cross-validated.")
+    _start({**context.params, "store": store, "model": "churn"})
+
+
+def _start(given: dict[str, Any]) -> NoReturn:
+    """Check what would make a worker fail over and over, then become `bentoml serve`."""
+    from pydantic import ValidationError
+
+    from ..service.settings import ServiceSettings
+
+    for key, value in given.items():
+        if value is not None and value is not False:
+            os.environ[f"SVMSERVE_{key.upper()}"] = str(value)
+    try:
+        settings = ServiceSettings()
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise BadParameter(f"{problem['loc'][0]}: {problem['msg']}.") from None
+    registry = Registry(settings.store)
+    os.environ["SVMSERVE_STORE"] = str(registry.root)
+    address = _free_address(settings.host, settings.port)
+    if names := [settings.model] if settings.model else registry.names():
+        host = "127.0.0.1" if address in ("0.0.0.0", "::") else address
+        host = f"[{host}]" if ":" in host else host
+        _suggest_request(
+            registry, names[0], f"http://{host}:{settings.port}", bool(settings.api_key)
+        )
+    else:
+        say(f"There are no models in {registry.root} yet. Each is served once it is trained.")
+    sys.stdout.flush()
+    # BentoML puts its working folder first on the import path, so that must not be the user's.
+    os.chdir(sys.prefix)
+    service = "svmserve.service.app:SvmService"
+    command = ["-m", "bentoml", "serve", service, "--host", address, "--port", str(settings.port)]
+    os.execv(sys.executable, [sys.executable, *command])
+
+
+def _free_address(host: str, port: int) -> str:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        with socket.create_server((host, port), family=family) as trial:
+            return str(trial.getsockname()[0])
+    except OSError as error:
+        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+        raise InputError(f"Cannot listen on {host}:{port}: {cause}.") from None
+
+
+def _suggest_request(registry: Registry, reference: str, url: str, has_key: bool) -> None:
+    import msgspec
+
+    from ..models.errors import DamagedModelError
+    from ..models.schema import Schema
+    from ..service.row_types import example_row
+
+    try:
+        description = registry.describe(*registry.resolve(reference))
+    except DamagedModelError as error:
+        say(str(error))
+        return
+    body = json.dumps({"instances": [example_row(msgspec.convert(description["schema"], Schema))]})
+    key = ' -H "Authorization: Bearer $SVMSERVE_API_KEY"' * has_key
+    say(f"Serving {registry.root} at {url}")
+    if len(body) < 2000:
+        say(f"  curl {url}/models/{reference}/predict{key} -d {shlex.quote(body)}")

@@ -1,0 +1,97 @@
+"""The commands that list, show and move versions."""
+
+from typing import Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+from ..models.registry import PRODUCTION, Registry
+from . import options
+from .cards import print_version
+from .output import percent, print_json, print_table, say
+
+Version = Annotated[str, Argument(metavar="NAME:VERSION")]
+
+
+def list_models(store: options.Store = None, as_json: options.Json = False) -> None:
+    """List every model's versions."""
+    registry = Registry(store)
+    models = [registry.summary(name) for name in registry.names()]
+    if as_json:
+        print_json({"models": models})
+    elif not models:
+        say(f"There are no models in {registry.root}.")
+    else:
+        rows = [_row(model, version) for model in models for version in model["versions"]]
+        print_table([("model", "kernel", "accuracy", "created", "aliases"), *rows])
+
+
+def _row(model: dict[str, Any], version: dict[str, Any]) -> tuple[str, ...]:
+    tag = f"{model['model']}:{version['version']}"
+    if error := version.get("error") or model.get("error"):
+        return tag, "-", "-", "-", error
+    aliases = [alias for alias, named in model["aliases"].items() if named == version["version"]]
+    accuracy = percent(version["metrics"].get("cv", {}).get("accuracy"))
+    return tag, version["kernel"], accuracy, version["created"], ", ".join(aliases)
+
+
+def show(model: options.Model, store: options.Store = None, as_json: options.Json = False) -> None:
+    """Show a version's columns, settings and metrics."""
+    registry = Registry(store)
+    print_version(registry, *registry.resolve(model), as_json)
+
+
+def promote(
+    model: Version,
+    alias: Annotated[str, Option(help="The alias to point at it.")] = PRODUCTION,
+    if_better: Annotated[
+        str | None, Option(metavar="FILE", help="Refuse if it does worse than production here.")
+    ] = None,
+    store: options.Store = None,
+    as_json: options.Json = False,
+) -> None:
+    """Put a version in production, or give it another alias."""
+    registry = Registry(store)
+    name, version = registry.resolve(_with_version(model))
+    if if_better:
+        from ..tables.table import ReadOptions
+        from ..training.evaluation import check_not_worse
+
+        candidate, rival = registry.load(f"{name}:{version}"), registry.load(name)
+        check_not_worse(candidate, rival, if_better, ReadOptions())
+    registry.promote(f"{name}:{version}", alias)
+    _report(name, version, f"is now {alias}", as_json, alias=alias)
+
+
+def rollback(name: str, store: options.Store = None, as_json: options.Json = False) -> None:
+    """Undo the last promotion to production."""
+    _report(name, Registry(store).rollback(name), "is in production", as_json, alias=PRODUCTION)
+
+
+def unalias(
+    alias: Annotated[str, Argument(metavar="NAME:ALIAS")],
+    store: options.Store = None,
+    as_json: options.Json = False,
+) -> None:
+    """Remove an alias, and keep its version."""
+    registry = Registry(store)
+    name, version = registry.resolve(alias)
+    registry.unalias(alias)
+    _report(name, version, "has lost that alias", as_json)
+
+
+def delete(model: Version, store: options.Store = None, as_json: options.Json = False) -> None:
+    """Delete a version that no alias names."""
+    _report(*Registry(store).delete(_with_version(model)), "is deleted", as_json)
+
+
+def _with_version(reference: str) -> str:
+    if ":" not in reference:
+        raise BadParameter(f"Name a version, such as {reference}:2 or {reference}:latest.")
+    return reference
+
+
+def _report(name: str, version: int, outcome: str, as_json: bool, **more: str) -> None:
+    if as_json:
+        print_json({"model": name, "version": version, **more})
+    else:
+        say(f"{name}:{version} {outcome}.")

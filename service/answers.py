@@ -1,0 +1,115 @@
+"""The questions that a loaded model answers, as plain data. Nothing here knows a wire format."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..models.arrays import Floats, Ints, Matrix
+from ..models.model import Model
+from ..models.oddities import Inspector, Oddity
+from ..models.schema import Number
+from ..models.scorer import OVERFLOW, OVERFLOW_MESSAGE
+from .errors import MAX_DETAILS, Detail, HttpError, bad_rows, detail
+from .instances import InstanceReader
+from .metrics import ModelMetrics
+
+MAX_REPLY_NUMBERS = 5_000_000
+
+
+class Decision(NamedTuple):
+    labels: Ints
+    scores: Floats  # empty unless they were asked for
+    warnings: list[Detail]
+
+
+_NO_SCORES = np.empty((0, 0))
+
+
+class Served:
+    """A model that is ready for requests."""
+
+    def __init__(self, model: Model) -> None:
+        model.warm()
+        self.model = model
+        self.reader = InstanceReader(model.schema)
+        self.metrics = ModelMetrics(model)
+        self._inspector = Inspector(model.schema)
+
+    def decide(self, rows: Matrix, with_scores: bool) -> Decision:
+        scorer, oddities = self.model.scorer, self._inspector.inspect(rows)
+        if oddities and oddities[0].kind == "blank":
+            _refuse(np.isnan(rows).all(axis=1), "every value is null")
+        if with_scores:
+            check_reply_size(rows, len(self.model.classes))
+        labels, scores = scorer.decide(rows) if with_scores else (scorer.labels(rows), _NO_SCORES)
+        if OVERFLOW in (indices := labels.tolist()):
+            _refuse(labels == OVERFLOW, OVERFLOW_MESSAGE)
+        self.metrics.count(indices, oddities)
+        return Decision(labels, scores, self._warnings(oddities) if oddities else [])
+
+    def reply(self, decision: Decision, **more: Any) -> dict[str, Any]:
+        model = self.model
+        predictions = [model.classes[label] for label in decision.labels.tolist()]
+        reply = {"model": model.name, "version": model.version, "predictions": predictions, **more}
+        if decision.warnings:
+            reply["warnings"] = decision.warnings
+        return reply
+
+    def _warnings(self, oddities: list[Oddity]) -> list[Detail]:
+        warnings: list[Detail] = []
+        for kind, at, first_row, rows in oddities:
+            column = self.model.schema.columns[at]
+            if kind == "blank":
+                if column.blanks:
+                    continue
+                message = "it is blank, which it never was in training, and was filled in"
+            elif isinstance(column, Number):
+                message = f"it is outside the training range, {column.low:g} to {column.high:g}"
+            else:
+                message = "it is a category that training never saw"
+            more = f" ({rows} rows in all)" if rows > 1 else ""
+            warnings.append(detail(first_row, column.name, message + more))
+            if len(warnings) == MAX_DETAILS:
+                break
+        return warnings
+
+
+def check_reply_size(rows: Matrix, per_row: int) -> None:
+    if rows.shape[0] * per_row > MAX_REPLY_NUMBERS:
+        most = MAX_REPLY_NUMBERS // per_row
+        raise HttpError(413, f"This reply has {per_row} numbers a row: send at most {most} rows.")
+
+
+def _refuse(is_bad: np.typing.NDArray[np.bool_], cause: str) -> None:
+    if len(rows := np.flatnonzero(is_bad)):
+        raise bad_rows([detail(row, None, cause) for row in rows[:MAX_DETAILS].tolist()], len(rows))
+
+
+def predict(served: Served, rows: Matrix) -> dict[str, Any]:
+    return served.reply(served.decide(rows, with_scores=False))
+
+
+def decision_scores(served: Served, rows: Matrix) -> dict[str, Any]:
+    decision = served.decide(rows, with_scores=True)
+    return served.reply(decision, classes=served.model.classes, scores=decision.scores.tolist())
+
+
+def pairwise_scores(served: Served, rows: Matrix) -> dict[str, Any]:
+    model = served.model
+    check_reply_size(rows, len(model.pairs))
+    pairs = {"pairs": model.pairs, "pair_margins": model.pair_margins(rows).tolist()}
+    return decision_scores(served, rows) | pairs
+
+
+def predict_proba(served: Served, rows: Matrix) -> dict[str, Any]:
+    decision, model = served.decide(rows, with_scores=True), served.model
+    probabilities = model.probabilities(decision.scores).tolist()
+    return served.reply(decision, classes=model.classes, probabilities=probabilities)
+
+
+Question = Callable[[Served, Matrix], dict[str, Any]]
+
+QUESTIONS: dict[str, Question] = {
+    question.__name__: question for question in (predict, decision_scores, predict_proba)
+}

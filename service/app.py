@@ -1,0 +1,98 @@
+"""The BentoML service: `bentoml serve svmserve.service.app:SvmService`."""
+
+import atexit
+import os
+import shutil
+import sys
+import tempfile
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import bentoml
+import msgspec
+from bentoml.images import Image
+from starlette.types import ASGIApp
+
+from ..models.registry import Registry
+from .settings import ServiceSettings
+
+if TYPE_CHECKING:
+    from .core import Core
+
+os.environ["BENTOML_DO_NOT_TRACK"] = "true"
+
+_METRICS_FOLDER = "SVMSERVE_METRICS_FOLDER"  # passed from the supervisor to its workers
+
+_settings = ServiceSettings()
+
+
+@cache
+def _core() -> "Core":
+    """One for each worker. The supervisor imports this module too, and needs none of it."""
+    # BentoML's own folder is shared by, and wiped by, every server with the same home.
+    if folder := os.environ.get(_METRICS_FOLDER):
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on our cores
+    from .core import Core
+
+    core = Core(_settings, Registry(_settings.store))
+    core.catalog.start()
+    return core
+
+
+class _WithLane(bentoml.Service[Any]):
+    def to_asgi(self, is_main: bool = True) -> ASGIApp:  # type: ignore[override]
+        core = _core()
+        from .lane import Lane
+
+        # A small request waits this long for the GIL, several times, while a large one is parsed.
+        sys.setswitchinterval(0.0005)
+        return Lane(core, super().to_asgi(is_main))  # type: ignore[arg-type]
+
+
+@bentoml.service(
+    name="svmserve",
+    service_class=_WithLane,
+    image=Image().build_include("."),
+    workers=_settings.worker_count,
+    http={"host": _settings.host, "port": _settings.port},
+    metrics={"enabled": False},
+    logging={"access": {"enabled": False}},
+)
+class SvmService:
+    """Predictions and scores from every SVM in the store."""
+
+    @bentoml.on_deployment
+    def prepare() -> None:  # type: ignore[misc]
+        """Runs once in the supervisor, so a worker that is replaced inherits the same choices."""
+        names = Registry(_settings.store).names()
+        if not _settings.model and len(names) == 1:
+            os.environ["SVMSERVE_MODEL"] = names[0]
+        os.environ[_METRICS_FOLDER] = folder = tempfile.mkdtemp(prefix="svmserve-metrics-")
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        os.environ.pop("BENTOML_CONTAINERIZED", None)  # with it, a dead worker stays dead
+
+    # Over HTTP the lane answers these routes. They give BentoML's client its methods.
+
+    @bentoml.api
+    def predict(self, instances: list[Any], model: str | None = None) -> dict[str, Any]:
+        return _ask("predict", instances, model)
+
+    @bentoml.api
+    def decision_scores(
+        self, instances: list[Any], model: str | None = None, pairwise: bool = False
+    ) -> dict[str, Any]:
+        return _ask("decision_scores", instances, model, pairwise)
+
+    @bentoml.api
+    def predict_proba(self, instances: list[Any], model: str | None = None) -> dict[str, Any]:
+        return _ask("predict_proba", instances, model)
+
+
+def _ask(name: str, instances: list[Any], model: str | None, pairwise: bool = False) -> Any:
+    catalog = _core().catalog
+    from .scoring import pick_question
+
+    served = catalog.load(catalog.reference(model))
+    rows = served.reader.read([msgspec.Raw(msgspec.json.encode(row)) for row in instances])
+    return pick_question(name, pairwise)(served, rows)

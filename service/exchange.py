@@ -1,0 +1,82 @@
+"""One HTTP request and its reply, as thin as ASGI allows."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+from starlette.types import Receive, Scope
+
+from .errors import HttpError
+
+SMALL_BODY = 1 << 14  # up to this size, a request is answered on the event loop
+JSON = b"application/json"
+
+_UPLOAD_SECONDS = 60
+
+Headers = Sequence[tuple[bytes, bytes]]
+
+encode_json = msgspec.json.Encoder().encode
+
+
+class Reply(NamedTuple):
+    body: bytes
+    content_type: bytes = JSON
+    status: int = 200
+    headers: Headers = ()
+
+
+def json_reply(content: Any, status: int = 200) -> Reply:
+    return Reply(encode_json(content), JSON, status)
+
+
+class Slots:
+    """Counts the large requests in flight. Only the event loop touches it."""
+
+    def __init__(self, count: int) -> None:
+        self.free = count
+
+
+class Request:
+    __slots__ = ("_has_slot", "_receive", "_slots", "headers", "model", "rows", "scope")
+
+    def __init__(self, scope: Scope, receive: Receive, slots: Slots) -> None:
+        self.scope, self._receive, self._slots = scope, receive, slots
+        self.headers: dict[bytes, bytes] = dict(scope["headers"])
+        self._has_slot = False
+        self.model: str | None = None  # these two are for the access log
+        self.rows: int | None = None
+
+    def take_slot(self) -> None:
+        if not self._has_slot:
+            if not self._slots.free:
+                raise HttpError(503, "The server is busy: try again shortly.", retry_after=1)
+            self._slots.free -= 1
+            self._has_slot = True
+
+    def close(self) -> None:
+        self._slots.free += self._has_slot
+
+    async def body(self, limit: int) -> bytes:
+        self._admit(int(self.headers.get(b"content-length", 0)), limit)
+        message = await self._receive()
+        parts: list[bytes] = [message.get("body", b"")]
+        size = len(parts[0])
+        if message.get("more_body"):
+            try:
+                async with asyncio.timeout(_UPLOAD_SECONDS):
+                    while message.get("more_body"):
+                        self._admit(size, limit)
+                        message = await self._receive()
+                        parts.append(message.get("body", b""))
+                        size += len(parts[-1])
+            except TimeoutError:
+                raise HttpError(408, "The body came too slowly.", connection="close") from None
+        self._admit(size, limit)
+        return b"".join(parts)
+
+    def _admit(self, size: int, limit: int) -> None:
+        if size > limit:
+            raise HttpError(413, f"A body may hold at most {limit} bytes.")
+        if size > SMALL_BODY:
+            self.take_slot()

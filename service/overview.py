@@ -1,0 +1,60 @@
+"""The routes that describe the service and its models. None returns a training row."""
+
+import asyncio
+from typing import Any
+
+import msgspec
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from ..models.schema import Schema
+from .core import Core
+from .errors import HttpError
+from .exchange import Reply, Request, json_reply
+from .metrics import exposition
+from .openapi import specification
+from .row_types import example_row
+
+
+async def live(core: Core, request: Request) -> Reply:
+    return json_reply({"live": True})
+
+
+async def ready(core: Core, request: Request) -> Reply:
+    default = core.catalog.default
+    if default and not core.catalog.loaded(default):
+        raise HttpError(503, "The default model is not loaded.", retry_after=1)
+    return json_reply({"ready": True})
+
+
+async def metrics(core: Core, request: Request) -> Reply:
+    return Reply(await asyncio.to_thread(exposition), CONTENT_TYPE_LATEST.encode())
+
+
+async def openapi(core: Core, request: Request) -> Reply:
+    return json_reply(await asyncio.to_thread(specification, core))
+
+
+async def list_models(core: Core, request: Request) -> Reply:
+    registry = core.registry
+    models = await asyncio.to_thread(lambda: [registry.summary(name) for name in registry.names()])
+    return json_reply({"default": core.catalog.default, "models": models})
+
+
+async def show_model(core: Core, request: Request, model: str) -> Reply:
+    return json_reply(await asyncio.to_thread(_describe, core, model))
+
+
+def _describe(core: Core, reference: str) -> dict[str, Any]:
+    name, version = core.registry.resolve(reference)
+    description = core.registry.describe(name, version)
+    schema, card = msgspec.convert(description["schema"], Schema), description["card"]
+    return {
+        **core.registry.summary(name),
+        "version": version,
+        "kernel": description["kernel"],
+        "classes": description["classes"],
+        "schema": schema,
+        "settings": card.get("settings", {}),
+        "metrics": card.get("metrics", {}),
+        "example": {"instances": [example_row(schema)]},
+    }

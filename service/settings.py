@@ -1,0 +1,32 @@
+"""The service's settings. Each comes from its SVMSERVE_ variable, however it was started."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from ..models.threads import cores
+
+
+class ServiceSettings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SVMSERVE_", env_ignore_empty=True)
+
+    store: Path | None = None
+    model: str | None = None
+    host: str = "127.0.0.1"
+    port: int = Field(3000, ge=1, le=65535)
+    workers: PositiveInt | Literal["auto"] = 1
+
+    api_key: SecretStr | None = None
+    no_auth: bool = False
+    access_log: bool = False
+
+    max_body_mb: PositiveFloat = 16
+    max_rows: int = Field(10_000, ge=1, le=100_000)
+    max_in_flight: PositiveInt = 16  # large requests, for each worker
+    max_loaded_mb: PositiveFloat = 1024  # models, for each worker
+
+    @property
+    def worker_count(self) -> int:
+        return cores() if self.workers == "auto" else self.workers
