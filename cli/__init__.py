@@ -30,6 +30,7 @@ app.command()(versions.promote)
 app.command()(versions.rollback)
 app.command()(versions.unalias)
 app.command()(versions.delete)
+app.command("compile")(train.compile_all)
 
 
 class _ToStderr(logging.Handler):
@@ -43,7 +44,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our own threads fill the cores
     log = logging.getLogger("svmserve")
     log.setLevel(logging.INFO)
-    log.addHandler(_ToStderr())
+    log.handlers = [_ToStderr()]
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="svmserve")

@@ -67,7 +67,7 @@ def demo(
             trained = api.train(example.table(), name=name, store=store, kernel=example.kernel)
             accuracy = trained.card["metrics"]["cv"]["accuracy"]
             say(f"Trained {trained.model.tag} ({example.kernel}): {accuracy:.1%} cross-validated.")
-    _start({**context.params, "store": store, "model": "churn"})
+    _start({**context.params, "store": store, "model": "subscribers"})
 
 
 def _start(given: dict[str, Any]) -> NoReturn:

@@ -75,6 +75,13 @@ def train(
     print_version(Registry(store), trained.name, trained.version, as_json)
 
 
+def compile_all() -> None:
+    """Compile every numeric routine now, rather than when it is first used."""
+    from ..training.examples import exercise
+
+    exercise()
+
+
 def _class_and_recall(text: str) -> tuple[str, float]:
     label, _, recall = text.rpartition("=")
     try:

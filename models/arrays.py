@@ -24,6 +24,14 @@ def dense(matrix: Matrix) -> Floats:
     return values
 
 
+def stack(parts: list[Matrix]) -> Matrix:
+    if is_dense(parts[0]):
+        return np.concatenate(parts)
+    from scipy.sparse import vstack
+
+    return vstack(parts, format="csr")
+
+
 def csr(*parts: Any, **options: Any) -> Matrix:
     """Build a `scipy.sparse.csr_array`, importing scipy only now."""
     from scipy.sparse import csr_array

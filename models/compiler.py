@@ -2,14 +2,19 @@
 
 import logging
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import event, serialize
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 log = logging.getLogger(__name__)
+
+# numba calls this Python function for each array that it returns, and crashes if a pending Ctrl-C
+# is raised in there. Behind a cache, which is written in C, no Python runs at that point.
+serialize._numba_unpickle = cache(serialize._numba_unpickle)
 
 
 def compiled(function: Function) -> Function:
@@ -30,7 +35,9 @@ class _Announcer(event.Listener):  # type: ignore[misc]
         module = started.data["dispatcher"].py_func.__module__
         if not self.announced and module.startswith("svmserve."):
             self.announced = True
-            log.info("Compiling for this processor. This happens once per install.")
+            log.info(
+                "Compiling numeric routines for this processor. Each compiles once per install."
+            )
 
     def on_end(self, ended: Any) -> None:
         pass

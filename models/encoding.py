@@ -28,7 +28,7 @@ class Encoding:
 
     def centre(self, rows: Floats) -> Floats:
         blank = np.isnan(rows)
-        if blank.any():
+        if np.count_nonzero(blank):  # for one row, several times quicker than `any`
             rows = np.where(blank, self.schema.fills, rows)
         return rows - self.offset
 

@@ -12,7 +12,8 @@ from .encoding import Encoding
 from .errors import UnsupportedError
 from .machines import Machine
 from .schema import Label, Schema
-from .scorer import Rule, Scorer, softmax
+from .scorer import Scorer
+from .scores import Rule, softmax
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +39,15 @@ class Model:
     def scorer(self) -> Scorer:
         return Scorer(self.encoding, self.machine, self.rule, len(self.classes))
 
-    def probabilities(self, scores: Floats) -> Floats:
+    def check_has_probabilities(self) -> float:
         if self.temperature is None:
             raise UnsupportedError(
                 f"{self.tag} has no probabilities, because it was imported without --data."
             )
-        return softmax(scores, self.temperature)
+        return self.temperature
+
+    def probabilities(self, scores: Floats) -> Floats:
+        return softmax(scores, self.check_has_probabilities())
 
     @cached_property
     def pairs(self) -> list[tuple[Label, Label]]:
@@ -66,4 +70,4 @@ class Model:
     def warm(self) -> None:
         """Lay out and compile both precisions now, so that no caller waits for that later."""
         self.scorer.decide(self.typical_rows())
-        self.scorer.labels(self.typical_rows(self.scorer.tile))
+        self.scorer.labels(self.typical_rows())

@@ -28,7 +28,7 @@ class Inspector:
         if not len(self.low):  # a sparse model
             return []
         usual = (rows >= self.low) & (rows <= self.high)
-        if usual.all():
+        if np.count_nonzero(usual) == usual.size:
             return []
         found = []
         columns = np.flatnonzero(~usual.all(axis=0))

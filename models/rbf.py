@@ -8,7 +8,7 @@ sum over one block add less than 64 u. So the margin is off by at most sum_i |c_
 """
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,51 +25,59 @@ from .kernel import (
     padded,
 )
 from .machines import Rbf
+from .scores import Rule, class_scores
 from .simd import BYTES, aligned, fma, load, splat, total
 
 _UNIT_32, _UNIT_64 = 2.0**-24, 2.0**-53
 _EXACT = 1e-6  # how near a float64 margin is promised to be to the true one
 
 
+class Layout(NamedTuple):
+    points: Points
+    blocks: Ints
+    coefficients: Array  # (coefficient rows, points), flat
+    targets: Ints
+    intercepts: Floats
+    reach: float  # the largest |y|² / 2
+
+
 class Expansion:
     """An RBF machine laid out for one precision."""
 
     def __init__(self, machine: Rbf, dtype: Any) -> None:
-        vectors, self.intercepts = machine.vectors, machine.intercepts
+        vectors, outputs = machine.vectors, len(machine.intercepts)
         self.space = Space.around(vectors, machine.gamma, dtype)
         rows = self.space.rows(vectors)
-        self.halves, self.reach = rows.halves, float(rows.halves.max())
+        self.halves, reach = rows.halves, float(rows.halves.max())
         heaviest = np.abs(machine.coefficients).max(axis=0)
         # Typical rounding, not the worst case: the slower path is for badly scaled data alone.
-        if dtype == np.float64 and 100 * _UNIT_64 * self.reach * heaviest.max() > _EXACT / 100:
+        if dtype == np.float64 and 100 * _UNIT_64 * reach * heaviest.max() > _EXACT / 100:
             self.space = replace(self.space, subtract=True)
 
         groups = np.split(np.arange(vectors.shape[0]), np.cumsum(machine.groups)[:-1])
         order = np.concatenate([padded(group) for group in groups])
-        self.points = self.space.points(rows, order, vectors.shape[1])
-        self.blocks = _blocks([len(padded(group)) for group in groups])
+        points = self.space.points(rows, order, vectors.shape[1])
+        blocks = _blocks([len(padded(group)) for group in groups])
 
-        coefficients, self.targets = machine.coefficients, machine.targets
+        coefficients, targets = machine.coefficients, machine.targets
         if dtype == np.float32:
             # Two more sums for each group give the error bound.
             coefficients = np.vstack([coefficients, heaviest, heaviest * rows.halves])
-            extra = len(self.intercepts) + np.arange(2 * len(groups)).reshape(-1, 2)
-            self.targets = np.hstack([self.targets, extra])
-        self.coefficients = aligned(len(coefficients) * len(order), self.space.like)
+            targets = np.hstack([targets, outputs + np.arange(2 * len(groups)).reshape(-1, 2)])
+        flat = aligned(len(coefficients) * len(order), self.space.like)
         is_padding = np.diff(order, prepend=-1) == 0
-        self.coefficients[:] = np.where(is_padding, 0, coefficients[:, order]).ravel()
+        flat[:] = np.where(is_padding, 0, coefficients[:, order]).ravel()
+        self._layout = Layout(points, blocks, flat, targets, machine.intercepts, reach)
 
     def evaluate(self, features: Matrix) -> tuple[Floats, Floats]:
         """Margins (rows, outputs), and in float32 a bound on each row's error (rows,)."""
-        return _expand(
-            self.space.rows(features),
-            self.points,
-            self.blocks,
-            self.coefficients,
-            self.targets,
-            self.intercepts,
-            self.reach,
-        )
+        return _expand(self.space.rows(features), self._layout)
+
+    def certain_labels(self, features: Matrix, rule: Rule, classes: int) -> Ints:
+        """Each row's class, or -1 where rounding leaves it in doubt."""
+        margins, errors = _expand(self.space.rows(features), self._layout)
+        # Only a class that beats every other is sure to win a vote.
+        return _clear_winners(class_scores(margins, rule, classes), errors, rule == "vote")
 
 
 def _blocks(sizes: list[int]) -> Ints:
@@ -85,15 +93,8 @@ def _blocks(sizes: list[int]) -> Ints:
 
 
 @compiled
-def _expand(
-    rows: Rows,
-    points: Points,
-    blocks: Ints,
-    coefficients: Array,
-    targets: Ints,
-    intercepts: Floats,
-    reach: float,
-) -> tuple[Floats, Floats]:
+def _expand(rows: Rows, layout: Layout) -> tuple[Floats, Floats]:
+    points, blocks, coefficients, targets, intercepts, reach = layout
     count, outputs, size = len(rows.halves), len(intercepts), len(points.halves)
     lanes = BYTES // coefficients.itemsize
     block = aligned(min(count, BLOCK_ROWS) * BLOCK_POINTS, coefficients).reshape(-1, BLOCK_POINTS)
@@ -130,7 +131,7 @@ def _expand(
 
 
 @compiled
-def clear_winners(scores: Floats, errors: Floats, must_be_positive: bool) -> Ints:
+def _clear_winners(scores: Floats, errors: Floats, must_be_positive: bool) -> Ints:
     """The column of each row's largest score, or -1 where its error leaves that in doubt."""
     winners = np.empty(len(scores), np.intp)
     for row in range(len(scores)):

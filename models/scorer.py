@@ -2,46 +2,24 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .arrays import Array, Floats, Ints, Matrix, is_dense
 from .encoding import Encoding, FoldedLinear
 from .machines import Linear, Machine, Rbf
+from .scores import Rule, class_scores
 from .threads import spread
 
 if TYPE_CHECKING:
     from .rbf import Expansion
-
-# How outputs become a label. "vote" is one-vs-one that breaks ties as LIBSVM does.
-Rule: TypeAlias = Literal["binary", "ovr", "ovo", "vote"]
 
 OVERFLOW = -1  # the label of a row whose scores are not finite
 OVERFLOW_MESSAGE = "its numbers are so large that the score overflows"
 
 _TILE_CELLS = 1 << 16  # a tile's arrays stay in the cache
 _TILE_WORK = 1 << 27  # and a tile takes a few milliseconds, so that threads end together
-_FLOAT32_WORK = 1 << 18  # less than this is quicker in float64 than with a certificate
-_BOTH_SIGNS = np.array([-1.0, 1.0])
-
-
-def class_scores(margins: Floats, rule: Rule, classes: int) -> Floats:
-    """One score per class from a machine's outputs."""
-    if rule == "binary":
-        return margins * _BOTH_SIGNS
-    if rule == "ovr":
-        return margins
-    from .pairs import worst_margins  # numba is slow to import, and most linear models need none
-
-    return worst_margins(margins, classes)
-
-
-def softmax(scores: Floats, temperature: float) -> Floats:
-    with np.errstate(over="ignore", invalid="ignore"):
-        odds = np.exp((scores - scores.max(axis=1, keepdims=True)) / temperature)
-    probabilities: Floats = odds / odds.sum(axis=1, keepdims=True)
-    return probabilities
 
 
 class Scorer:
@@ -77,11 +55,10 @@ class Scorer:
     def _by_tile(self, answer: Callable[[Matrix], Array], rows: Matrix) -> Array:
         count = rows.shape[0]
         if count <= self.tile:
-            return answer(rows)
+            return _quietly(answer, rows)
         tops = range(0, count, self.tile)
-        return np.concatenate(spread(lambda top: answer(rows[top : top + self.tile]), tops))
+        return np.concatenate(spread(lambda t: _quietly(answer, rows[t : t + self.tile]), tops))
 
-    @np.errstate(over="ignore", invalid="ignore")
     def _margins(self, rows: Matrix) -> Floats:
         if self.linear:
             return self.linear.margins(rows)
@@ -91,10 +68,10 @@ class Scorer:
         return class_scores(self._margins(rows), self.rule, self.classes)
 
     def _labels(self, rows: Matrix) -> Ints:
-        if self.linear or rows.shape[0] * self.work < _FLOAT32_WORK:
+        if self.linear:
             return self._exact_labels(rows)
-        labels = self._certain_labels(rows)
-        if len(doubtful := np.flatnonzero(labels < 0)):
+        labels = self._quick.certain_labels(self.encoding.encode(rows), self.rule, self.classes)
+        if len(doubtful := (labels < 0).nonzero()[0]):
             labels[doubtful] = self._exact_labels(rows[doubtful])
         return labels
 
@@ -106,15 +83,6 @@ class Scorer:
 
             return np.where(labels == OVERFLOW, OVERFLOW, vote(margins, self.classes))
         return labels
-
-    @np.errstate(over="ignore", invalid="ignore")
-    def _certain_labels(self, rows: Matrix) -> Ints:
-        from .rbf import clear_winners
-
-        margins, errors = self._quick.evaluate(self.encoding.encode(rows))
-        scores = class_scores(margins, self.rule, self.classes)
-        # Only a class that beats every other is sure to win a vote.
-        return clear_winners(scores, errors, self.rule == "vote")
 
     @cached_property
     def _exact(self) -> "Expansion":
@@ -131,9 +99,15 @@ class Scorer:
         return Expansion(self.machine, dtype)
 
 
+@np.errstate(over="ignore", invalid="ignore")
+def _quietly(answer: Callable[[Matrix], Array], rows: Matrix) -> Array:
+    """An overflow is reported by its row, so numpy need not warn of it."""
+    return answer(rows)
+
+
 def _largest(scores: Floats) -> Ints:
     labels: Ints = scores.argmax(axis=1)
     finite = np.isfinite(scores)
-    if not finite.all():
+    if np.count_nonzero(finite) < finite.size:
         labels[~finite.all(axis=1)] = OVERFLOW
     return labels

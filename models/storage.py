@@ -15,7 +15,7 @@ from .errors import DamagedModelError
 from .machines import Linear, Machine, Rbf
 from .model import Model
 from .schema import Label, Schema
-from .scorer import Rule
+from .scores import Rule
 
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 

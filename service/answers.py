@@ -15,6 +15,7 @@ from .instances import InstanceReader
 from .metrics import ModelMetrics
 
 MAX_REPLY_NUMBERS = 5_000_000
+PER_ROW = {"predictions", "scores", "pair_margins", "probabilities"}  # keys of a reply
 
 
 class Decision(NamedTuple):
@@ -34,10 +35,10 @@ class Served:
         self.model = model
         self.reader = InstanceReader(model.schema)
         self.metrics = ModelMetrics(model)
-        self._inspector = Inspector(model.schema)
+        self.inspect = Inspector(model.schema).inspect
 
     def decide(self, rows: Matrix, with_scores: bool) -> Decision:
-        scorer, oddities = self.model.scorer, self._inspector.inspect(rows)
+        scorer, oddities = self.model.scorer, self.inspect(rows)
         if oddities and oddities[0].kind == "blank":
             _refuse(np.isnan(rows).all(axis=1), "every value is null")
         if with_scores:
@@ -46,7 +47,7 @@ class Served:
         if OVERFLOW in (indices := labels.tolist()):
             _refuse(labels == OVERFLOW, OVERFLOW_MESSAGE)
         self.metrics.count(indices, oddities)
-        return Decision(labels, scores, self._warnings(oddities) if oddities else [])
+        return Decision(labels, scores, self.warnings(oddities) if oddities else [])
 
     def reply(self, decision: Decision, **more: Any) -> dict[str, Any]:
         model = self.model
@@ -56,7 +57,7 @@ class Served:
             reply["warnings"] = decision.warnings
         return reply
 
-    def _warnings(self, oddities: list[Oddity]) -> list[Detail]:
+    def warnings(self, oddities: list[Oddity]) -> list[Detail]:
         warnings: list[Detail] = []
         for kind, at, first_row, rows in oddities:
             column = self.model.schema.columns[at]
@@ -103,7 +104,9 @@ def pairwise_scores(served: Served, rows: Matrix) -> dict[str, Any]:
 
 
 def predict_proba(served: Served, rows: Matrix) -> dict[str, Any]:
-    decision, model = served.decide(rows, with_scores=True), served.model
+    model = served.model
+    model.check_has_probabilities()
+    decision = served.decide(rows, with_scores=True)
     probabilities = model.probabilities(decision.scores).tolist()
     return served.reply(decision, classes=model.classes, probabilities=probabilities)
 

@@ -1,6 +1,8 @@
 """The BentoML service: `bentoml serve svmserve.service.app:SvmService`."""
 
 import atexit
+import gc
+import logging
 import os
 import shutil
 import sys
@@ -47,7 +49,13 @@ class _WithLane(bentoml.Service[Any]):
 
         # A small request waits this long for the GIL, several times, while a large one is parsed.
         sys.setswitchinterval(0.0005)
-        return Lane(core, super().to_asgi(is_main))  # type: ignore[arg-type]
+        # With a handler above it, uvicorn prepares a log line for every request.
+        logging.getLogger("uvicorn.access").propagate = False
+        lane = Lane(core, super().to_asgi(is_main))  # type: ignore[arg-type]
+        # Rows are many small objects with no cycles, which the collector would scan in vain.
+        gc.freeze()
+        gc.set_threshold(20_000)
+        return lane
 
 
 @bentoml.service(

@@ -9,6 +9,7 @@ from typing import TypeVar
 from ..models.registry import Registry
 from ..models.threads import one_core
 from .answers import Served
+from .batcher import Batcher
 from .catalog import Catalog
 from .exchange import SMALL_BODY, Request
 from .settings import ServiceSettings
@@ -23,6 +24,7 @@ class Core:
         self.settings, self.registry = settings, registry
         self.max_body = int(settings.max_body_mb * 2**20)
         self.catalog = Catalog(registry, settings.model, settings.max_loaded_mb * 2**20)
+        self.batcher = Batcher()
         self._threads = ThreadPoolExecutor(2, thread_name_prefix="svmserve-request")
         # Several workers fill the cores between them.
         self._share = one_core if settings.worker_count > 1 else nullcontext

@@ -9,7 +9,7 @@ import msgspec
 from ..models.errors import did_you_mean
 from .errors import HttpError, detail
 
-_COUNT_FIRST_BYTES = 1 << 20  # a larger body has its rows counted before they are split
+_COUNT_FIRST_BYTES = 1 << 21  # a larger body has its rows counted before they are split
 _STRING_OR_NON_FINITE = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN|Infinity')
 
 

@@ -1,19 +1,22 @@
 """A request's instances, validated and turned into rows."""
 
-from collections.abc import Callable, Sequence
+import struct
+from collections.abc import Sequence
 from itertools import chain
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
-from msgspec import Raw
+from msgspec import DecodeError, Raw
+from msgspec.json import Decoder
+from msgspec.structs import astuple
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from ..models.arrays import Floats, Matrix, csr
+from ..models.arrays import Matrix, csr, stack
 from ..models.errors import did_you_mean
 from ..models.schema import Schema
 from .errors import MAX_DETAILS, Detail, bad_rows, detail
+from .quick_rows import quick_row_type
 from .row_types import row_type
 
 _GROUP_BYTES = 1 << 16  # validated in one call, during which no other request gets the GIL
@@ -21,13 +24,12 @@ _CELL_BYTES = 1024  # a row far longer than this for each column is refused unre
 
 
 class InstanceReader:
+    """msgspec reads the usual rows. pydantic judges, and explains, whatever msgspec declines."""
+
     def __init__(self, schema: Schema) -> None:
-        self.schema = schema
-        self._validate = TypeAdapter(list[row_type(schema, "Row")]).validator.validate_json  # type: ignore[misc]
-        names = schema.names
-        self._in_order: Callable[[Any], Sequence[Any]] = (
-            itemgetter(*names) if len(names) > 1 else lambda row: (row[names[0]],)
-        )
+        self.schema, self._width = schema, schema.width
+        self._strict = TypeAdapter(list[row_type(schema, "Row")])  # type: ignore[misc]
+        self._quick = None if schema.sparse_width else Decoder(list[quick_row_type(schema)])  # type: ignore[misc]
         self._longest = (1 << 20) + _CELL_BYTES * schema.width
 
     def read(self, instances: Sequence[Raw]) -> Matrix:
@@ -36,33 +38,39 @@ class InstanceReader:
             row = list(map(len, instances)).index(longest)
             raise bad_rows([detail(row, None, f"it is over {self._longest} bytes long")], 1)
         step = _GROUP_BYTES // longest + 1
-        convert = self._sparse if self.schema.sparse_width else self._dense
         parts, details, bad = [], list[Detail](), 0
         for top in range(0, len(instances) or 1, step):
             try:
-                valid = self._validate(b"[%b]" % b",".join(instances[top : top + step]))
+                parts.append(
+                    self._read_group(b"[%b]" % b",".join(instances[top : top + step]), top)
+                )
             except ValidationError as error:
                 problems = error.errors(include_url=False)
                 bad += len({problem["loc"][:1] for problem in problems})
                 if len(details) < MAX_DETAILS:
                     details += self._explain(problems, top)
-            else:
-                parts.append(convert(valid, top))
         if bad:
             raise bad_rows(details, bad)
-        if self.schema.sparse_width:
-            from scipy.sparse import vstack
+        return parts[0] if len(parts) == 1 else stack(parts)
 
-            return parts[0] if len(parts) == 1 else vstack(parts, format="csr")
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
-    def _dense(self, valid: list[Any], top: int) -> Floats:
-        width, cells = len(self.schema.columns), list[Any]()
-        for row in valid:
-            cells += self._in_order(row) if type(row) is dict else row
-        for at, category in self.schema.categories.items():
-            cells[at::width] = map(category.codes.__getitem__, cells[at::width])
-        return np.fromiter(cells, np.float64, len(cells)).reshape(-1, width)
+    def _read_group(self, text: bytes, top: int) -> Matrix:
+        if self._quick is None:
+            return self._sparse(self._strict.validate_json(text), top)
+        width, cells = self._width, list[Any]()
+        try:
+            for row in self._quick.decode(text):
+                cells += row if type(row) is tuple else astuple(row)[:width]
+        except (DecodeError, UnicodeDecodeError):
+            for row in self._strict.validate_json(text):
+                cells += map(row.get, self.schema.names) if isinstance(row, dict) else row
+            for at, category in self.schema.categories.items():
+                cells[at::width] = map(category.codes.__getitem__, cells[at::width])
+        rows = np.empty((len(cells) // width, width))
+        try:
+            struct.pack_into(f"{len(cells)}d", rows.data, 0, *cells)  # several times numpy's speed
+        except struct.error:  # but it takes no None
+            rows.flat = np.fromiter(cells, np.float64, len(cells))
+        return rows
 
     def _sparse(self, valid: list[Any], top: int) -> Matrix:
         for at, row in enumerate(valid, top):

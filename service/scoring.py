@@ -10,7 +10,7 @@ from .exchange import JSON, Reply, Request, encode_json
 
 # What clients call a JSON body when they are not told to: curl -d sends the form type.
 _ACCEPTED = (b"application/json", b"application/x-www-form-urlencoded", b"text/plain", b"")
-_SLOW_TO_SPLIT = 1 << 20  # bytes
+_SLOW_TO_SPLIT = 1 << 21  # bytes
 
 
 async def score(core: Core, request: Request, question: str, model: str | None = None) -> Reply:
@@ -30,7 +30,7 @@ async def score(core: Core, request: Request, question: str, model: str | None =
     request.rows = len(envelope.instances)
     ask = pick_question(question, envelope.pairwise)
     if core.is_small(body, served, request.rows):
-        return _answer(served, ask, envelope)
+        return Reply(encode_json(await core.batcher.ask(served, ask, envelope.instances)))
     return await core.off_loop(request, partial(_answer, served, ask, envelope))
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..models.arrays import Floats, Ints, Matrix, is_dense
+from ..models.arrays import Floats, Ints, Matrix, is_dense, stack
 from ..models.errors import InputError
 from ..models.schema import Label, Schema, fold
 from ..models.threads import spread
@@ -127,12 +127,10 @@ def _read_whole(table: Table, positions: Sequence[int]) -> Chunk:
         raise InputError(f"{table.source} has no rows.")
     whole = Chunk({at: _join([chunk.columns[at] for chunk in chunks]) for at in wanted}, lines)
     if table.sparse:
-        from scipy.sparse import vstack
-
         parts: list[Matrix] = [chunk.sparse for chunk in chunks]
         for part in parts:
             part.resize(part.shape[0], max(each.shape[1] for each in parts))
-        whole.sparse = vstack(parts, format="csr")
+        whole.sparse = stack(parts)
     return whole
 
 

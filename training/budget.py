@@ -8,7 +8,7 @@ import numpy as np
 from ..models.arrays import Floats, Ints, Matrix, is_dense
 from ..models.kernel import KernelTo
 from ..models.machines import Linear, Rbf
-from ..models.scorer import Rule
+from ..models.scores import Rule
 from ..models.threads import spread
 from .duplicates import distinct_rows
 from .learner import Fit, Learner

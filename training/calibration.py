@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..models.arrays import Floats, Ints
-from ..models.scorer import softmax
+from ..models.scores import softmax
 
 _HOTTEST = 1e3  # times the spread of the scores: all but uniform, for scores that tell nothing
 

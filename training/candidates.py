@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from ..models.arrays import Floats, Ints, Matrix
 from ..models.encoding import Encoding
-from ..models.scorer import Rule, Scorer
+from ..models.scorer import Scorer
+from ..models.scores import Rule
 from .learner import Fit, Learner
 from .settings import Settings
 

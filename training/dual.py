@@ -13,7 +13,7 @@ from ..models.errors import NotConvergedError
 from ..models.kernel import Space, padded
 from ..models.machines import Linear, Rbf
 from ..models.rbf import Expansion
-from ..models.scorer import Rule
+from ..models.scores import Rule
 from .duplicates import distinct_rows
 from .gram import Gram
 from .learner import Fit, margin_width, not_converged, sides

@@ -16,7 +16,8 @@ from ..models.encoding import Encoding
 from ..models.errors import InputError
 from ..models.machines import Linear
 from ..models.schema import Number, Schema
-from ..models.scorer import OVERFLOW, OVERFLOW_MESSAGE, Rule, Scorer
+from ..models.scorer import OVERFLOW, OVERFLOW_MESSAGE, Scorer
+from ..models.scores import Rule
 from .dual import TOLERANCE, Dual, DualFit
 from .duplicates import distinct_rows
 

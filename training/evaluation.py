@@ -20,7 +20,7 @@ def evaluate_all(
 
 
 def check_not_worse(candidate: Model, rival: Model, source: Any, options: ReadOptions) -> None:
-    """Compare by the metric that `rival` was tuned for, which is the one that the user relies on."""
+    """Compare by the metric that `rival` was tuned for, since the user relies on that one."""
     metric = (rival.card["settings"].get("metric") or "accuracy").replace("-", "_")
     results = evaluate_all([candidate, rival], source, options)
     if any(result[metric] is None for result in results):

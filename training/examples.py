@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .settings import Kernel
+from ..models.scores import class_scores
+from .settings import Kernel, Settings
 
 Columns = dict[str, Any]
 
@@ -32,7 +33,7 @@ def digits() -> Columns:
     return dict(zip(data.feature_names, data.data.T, strict=True)) | {"label": data.target}
 
 
-def churn(rows: int = 2000, seed: int = 0) -> Columns:
+def subscribers(rows: int = 2000, seed: int = 0) -> Columns:
     """Made-up subscribers, with categories and blanks. The young and the old leave most."""
     rng = np.random.default_rng(seed)
     age, months = rng.integers(18, 80, rows), rng.integers(0, 72, rows)
@@ -46,8 +47,27 @@ def churn(rows: int = 2000, seed: int = 0) -> Columns:
     return inputs | {"label": np.where(leaves, "leaves", "stays")}
 
 
+def exercise() -> None:
+    """Fit and score a tiny problem along every compiled path."""
+    from ..tables.dataset import Roles, read_training
+    from ..tables.table import ReadOptions
+    from .pipeline import train_model
+
+    rng = np.random.default_rng(0)
+    data = read_training(
+        rng.normal(size=(5000, 2)), Roles(), ReadOptions(), rng.integers(2, size=5000)
+    )
+    for settings in (
+        Settings("rbf", 1),
+        Settings("linear", 1, loss="hinge"),
+        Settings("rbf", 1, 1, budget=2),
+    ):
+        train_model(data, settings).warm()
+    class_scores(np.zeros((1, 3)), "ovo", 3)
+
+
 EXAMPLES = {
     "iris": Example(iris, "linear"),
     "digits": Example(digits, "rbf"),
-    "churn": Example(churn, "rbf"),
+    "subscribers": Example(subscribers, "rbf"),
 }

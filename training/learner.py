@@ -10,7 +10,7 @@ import numpy as np
 from ..models.arrays import Floats
 from ..models.errors import NotConvergedError
 from ..models.machines import Machine
-from ..models.scorer import Rule
+from ..models.scores import Rule
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..models.arrays import WIDE, Floats, Ints, Matrix
 from ..models.machines import Linear
-from ..models.scorer import Rule
+from ..models.scores import Rule
 from ..models.threads import spread
 from .learner import Fit, margin_width, sides
 from .liblinear import fit_each

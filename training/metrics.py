@@ -7,7 +7,7 @@ import numpy as np
 
 from ..models.arrays import Floats, Ints
 from ..models.schema import Label
-from ..models.scorer import softmax
+from ..models.scores import softmax
 from .calibration import fit_temperature
 from .settings import Metric
 

@@ -30,6 +30,7 @@ from .settings import Settings
 MAX_CLASSES = 1000
 SEARCH_ROWS = 8_000  # a larger table is searched on a sample
 EXACT_ROWS = 50_000  # a larger table gets a budget, unless C and gamma are given
+AUTOMATIC_BUDGETS = (1000, 500)  # up to 200,000 rows, and past that
 BUDGET_CELLS = 500_000_000  # rows times landmarks: 2 GB of float32 features
 VALIDATION_ROWS = 20_000  # no further fold is fitted once this many rows have been held out
 
@@ -106,7 +107,7 @@ class _Training:
             settings = replace(settings, kernel="linear")
         is_exact = settings.kernel == "linear" or (settings.gamma and settings.C)
         if rows > EXACT_ROWS and not (is_exact or settings.budget or settings.loss):
-            settings = replace(settings, budget=1000 if rows <= 200_000 else 500)
+            settings = replace(settings, budget=AUTOMATIC_BUDGETS[rows > 200_000])
             self._note(
                 f"Past {EXACT_ROWS:,} rows, an RBF model is built on {settings.budget} landmarks. "
                 "Give -C and --gamma for an exact one."

@@ -150,7 +150,7 @@ class Search:
         folds = self.results[rbf].keys() & self.results[linear].keys()
         gains = np.array([self.results[rbf][fold] - self.results[linear][fold] for fold in folds])
         error = gains.std(ddof=1) / math.sqrt(len(gains)) if len(gains) > 1 else 0.0
-        return bool(gains.mean() > max(error, _LEAST_GAIN))
+        return bool(gains.mean() > math.hypot(error, _LEAST_GAIN))
 
 
 def _simplicity(choice: Choice) -> tuple[float, float]:

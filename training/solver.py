@@ -64,11 +64,12 @@ def solve(
             memory = spare.pop()
         except IndexError:
             memory = _cache_memory(gram, largest, cache_bytes // min(threads, count))
-        p, last = bounds
-        cache, working = new_cache(gram, _problem(batch, p).members, memory), np.empty(0, np.intp)
+        (p, last), cached, working = bounds, -1, np.empty(0, np.intp)
         while p < last:
             check(p)
-            p, cache, working = _sweep(gram, batch, p, last, limits, memory, cache, working)
+            if cached != p:
+                cached, cache = p, new_cache(gram, _problem(batch, p).members, memory)
+            p, working = _sweep(gram, batch, p, last, limits, cache, working)
         spare.append(memory)
 
     spread(solve_range, _ranges(count, 1 if threads == 1 else 16 * threads))
@@ -135,15 +136,8 @@ def _solve_on_threads(
 
 @compiled
 def _sweep(
-    gram: Gram,
-    batch: Batch,
-    p: int,
-    last: int,
-    limits: Limits,
-    memory: Array,
-    cache: Cache,
-    working: Ints,
-) -> tuple[int, Cache, Ints]:
+    gram: Gram, batch: Batch, p: int, last: int, limits: Limits, cache: Cache, working: Ints
+) -> tuple[int, Ints]:
     """Work on problems p to `last` for a short while, and return where to go on from."""
     work, first = 0.0, np.intp(0)
     per_entry = 32 + len(gram.rows.values) / len(gram.rows.halves)
@@ -151,7 +145,9 @@ def _sweep(
         working = _next_set(batch, p, limits, working)
         if not len(working):
             p += 1
-            cache = new_cache(gram, _problem(batch, min(p, last - 1)).members, memory)
+            if p == last or len(cache.store) > len(gram.table):
+                break  # the caller sets up the next problem's own cache
+            cache = new_cache(gram, _problem(batch, p).members, gram.rows.values[:0])
             continue
         problem = _problem(batch, p)
         members = problem.members
@@ -162,7 +158,7 @@ def _sweep(
         batch.steps[p] += steps or limits.max_steps  # a round with no step would repeat for ever
         subtract(gram, members, cache, changed, moves, problem.residual, first, len(members))
         work += len(working) * (len(members) * per_entry + 32 * steps)
-    return p, cache, working
+    return p, working
 
 
 @compiled

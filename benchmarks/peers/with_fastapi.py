@@ -1,0 +1,25 @@
+"""FastAPI at its quickest: on the event loop, with a typed reply, and with no metrics or log."""
+
+import served
+from fastapi import FastAPI
+from pydantic import BaseModel
+
+app = FastAPI()
+
+
+class Named(BaseModel):
+    instances: list[served.Named]
+
+
+class Positional(BaseModel):
+    instances: list[served.Positional]
+
+
+@app.post("/name")
+async def by_name(request: Named) -> dict[str, list]:
+    return {"predictions": served.by_name(request.instances)}
+
+
+@app.post("/position")
+async def by_position(request: Positional) -> dict[str, list]:
+    return {"predictions": served.by_position(request.instances)}

@@ -1,0 +1,42 @@
+"""Measure svmserve beside its peers, and print the ratios as Markdown.
+
+    python benchmarks/run.py --data FOLDER [SUITE...]
+
+docs/benchmarks.md says what the folder holds. Run nothing else on the machine meanwhile.
+"""
+
+import argparse
+import os
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+SUITES = {
+    "python": "in_process.suite",
+    "http": "over_http.suite",
+    "search": "tuning.search_suite",
+    "scale": "tuning.scale_suite",
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--data", type=Path, required=True, help="the folder of public data sets")
+    parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; all by default")
+    arguments = parser.parse_args()
+    os.environ["BENTOML_DO_NOT_TRACK"] = "true"
+    # These would hold the peers' BLAS to an older processor's code.
+    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+        os.environ.pop(name, None)
+    for name in arguments.suites or SUITES:
+        module, function = SUITES[name].split(".")
+        print(f"\n### {name}\n\n| Case | svmserve | Fastest peer | Ratio | Notes |\n{'|---' * 5}|")
+        with tempfile.TemporaryDirectory() as folder:
+            for row in getattr(import_module(module), function)(
+                arguments.data.resolve(), Path(folder)
+            ):
+                print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main()

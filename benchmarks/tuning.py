@@ -1,0 +1,85 @@
+"""The default search against GridSearchCV, and training at sizes that no peer finishes."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import public_sets
+from harness import SVMSERVE, Row, ask_peer, duration, run, settle, time_command
+from peers.timing import best_time
+from sklearn.datasets import make_classification
+from sklearn.metrics import log_loss
+
+import svmserve
+
+
+def search_suite(data, folder):
+    for name, size in (("svmguide1", None), ("satimage", None), ("magic", 5000), ("letter", 5000)):
+        X, y, test, truth = parts = public_sets.read(data, name, size)
+        grid = ask_peer("sklearn", "grid_search", data=public_sets.for_peer(parts, folder))
+        model = svmserve.train(X, y)
+        settle()
+        seconds = best_time(lambda X=X, y=y: svmserve.train(X, y))
+        accuracy = np.mean(model.predict(test) == truth)
+        loss = log_loss(truth, model.predict_proba(test))
+        note = (
+            f"accuracy {accuracy:.2%}, grid {grid['accuracy']:.2%}; "
+            f"log loss {loss:.3f}, LIBSVM {grid['log_loss']:.3f}"
+        )
+        yield Row(f"search, {name}", seconds, {"GridSearchCV": grid["seconds"]}, note)
+
+
+def scale_suite(data, folder):
+    for name in ("magic", "a9a"):
+        X, y, test, truth = public_sets.read(data, name)
+        scale, C, gamma = public_sets.SETTINGS[name]
+        exact, tuned, budgeted = (
+            np.mean(
+                svmserve.train(X, y, scale=scale, number=_every(X), **options).predict(test)
+                == truth
+            )
+            for options in (
+                {"C": C, "gamma": gamma},
+                {"budget": 500},
+                {"C": C, "gamma": gamma, "budget": 500},
+            )
+        )
+        note = f"accuracy {tuned:.2%} tuned, {budgeted:.2%} at the same C, gamma; exact {exact:.2%}"
+        yield f"| --budget 500, {name} | | | | {note} |"
+
+    X, y, test, truth = public_sets.read(data, "fashion")
+    files = [
+        _write(folder / "train.csv", X.astype(int), y),
+        _write(folder / "test.csv", test.astype(int), truth),
+    ]
+    yield _train("Fashion-MNIST, 60,000 rows", folder, *files, "-C", 10, "--gamma", 1 / 784)
+    X, y = make_classification(1_050_000, 20, n_informative=10, random_state=0)
+    files = [
+        _write(folder / "train.csv", X[50_000:], y[50_000:]),
+        _write(folder / "test.csv", X[:50_000], y[:50_000]),
+    ]
+    yield _train("a million rows of 20 columns, defaults", folder, *files)
+    sector = data / "sector"
+    yield _train(
+        "sector, defaults", folder, sector / "sector.scale.bz2", sector / "sector.t.scale.bz2"
+    )
+
+
+def _every(X):
+    return [f"column_{at + 1}" for at in range(X.shape[1])]
+
+
+def _write(path, X, y):
+    pd.DataFrame(X.round(5)).add_prefix("x").assign(label=y).to_csv(path, index=False)
+    return path
+
+
+def _train(title, folder, train, test, *options):
+    store = ["--store", folder / "store"]
+    command = [SVMSERVE, "train", train, "--test", test, "--name", "m", *store, *options]
+    seconds, peak = time_command(*command, repeats=1)
+    card = json.loads(run(SVMSERVE, "show", "m:latest", "--json", *store))
+    note = (
+        f"{card['kernel']}, accuracy {card['metrics']['test']['accuracy']:.2%}, peak {peak:,.0f} MB"
+    )
+    return f"| train, {title} | {duration(seconds)} | | | {note} |"

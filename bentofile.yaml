@@ -1,0 +1,20 @@
+service: "svmserve.service.app:SvmService"
+# Without this list, a bento would take .env and any training data along.
+include:
+  - "/*.py"
+  - "/batch/**"
+  - "/cli/**"
+  - "/models/*.py"
+  - "/service/**"
+  - "/tables/*.py"
+  - "/training/**"
+  - "/LICENSE"
+  - "/README.md"
+  - "/py.typed"
+  - "/pyproject.toml"
+python:
+  packages: ["."]
+  lock_packages: false
+envs:
+  - name: BENTOML_DO_NOT_TRACK
+    value: "true"

@@ -1,0 +1,111 @@
+"""The package as users get it: from a wheel, from git, and through BentoML's own commands."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+import zipfile
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, ROW, SVMSERVE, people, serving
+
+BENTOML = (sys.executable, "-m", "bentoml")
+
+
+def run(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    """A repository of the files in the work tree, and a secret that must stay out of packages."""
+    clone = tmp_path_factory.mktemp("source") / "clone"
+    shutil.copytree(
+        ROOT, clone, ignore=shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build")
+    )
+    run("git", "init", cwd=clone)
+    run("git", "add", ".", cwd=clone)
+    run(
+        "git", "-c", "user.name=t", "-c", "user.email=t@example.org", "commit", "-m", "t", cwd=clone
+    )
+    (clone / ".env").write_text("SECRET=1")
+    (clone / "customers.csv").write_text("secret")
+    return clone
+
+
+def sources(folder):
+    return {
+        str(path.relative_to(folder))
+        for package in folder.glob("*/__init__.py")
+        for path in package.parent.rglob("*.*")
+        if "__pycache__" not in path.parts
+    }
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_an_install_trains_and_serves_beside_an_unrelated_models_py(clone, store, tmp_path, origin):
+    package = f"git+{clone.as_uri()}"
+    pip = (sys.executable, "-m", "pip")
+    if origin == "wheel":
+        run(*pip, "wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", tmp_path, package)
+        (package,) = tmp_path.glob("*.whl")
+        with zipfile.ZipFile(package) as wheel:
+            assert {f"svmserve/{name}" for name in sources(clone)} <= set(wheel.namelist())
+    # The new environment borrows this one's libraries, but not its editable svmserve.
+    venv.create(home := tmp_path / "env", symlinks=True)
+    (site,) = home.glob("lib/python*/site-packages")
+    (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    python = home / "bin" / "python"
+    run(
+        python,
+        "-m",
+        "pip",
+        "install",
+        "--no-deps",
+        "--no-build-isolation",
+        "--ignore-installed",
+        package,
+    )
+    assert run(python, "-c", "import svmserve; print(svmserve.__file__)").startswith(str(site))
+
+    for name in ("models.py", "service.py"):
+        Path(name).write_text("raise SystemExit('the wrong module')")
+    people().to_csv("churn.csv", index=False)
+    run(command := home / "bin" / "svmserve", "train", "churn.csv", "--kernel", "linear")
+    with serving(store, command=(command, "serve")) as server:
+        assert server.ask(ROW).json()["predictions"] == ["no"]
+
+
+def test_bentomls_commands(clone, churn, store, tmp_path, monkeypatch):
+    shutil.copytree(store, models := tmp_path / "home" / "models")
+    monkeypatch.setenv("BENTOML_HOME", str(models.parent))
+    assert "churn:1" in run(*BENTOML, "models", "list")
+    run(*BENTOML, "models", "export", "churn:1", tmp_path / "churn.bentomodel")
+
+    run(*BENTOML, "build", "--version", "1", cwd=clone)
+    packed = models.parent / "bentos" / "svmserve" / "1" / "src"
+    assert sources(packed) == sources(clone)
+    assert not {".env", "customers.csv"} & set(os.listdir(packed))  # noqa: PTH208
+    for target in (".", "svmserve:1"):
+        command = (*BENTOML, "serve", target)
+        with serving(store, command=command, cwd=clone, SVMSERVE_STORE="") as server:
+            assert server.ask(ROW).json()["predictions"] == ["no"]
+            assert (
+                server.get("/models", headers={"x-forwarded-for": "127.0.0.1"}).status_code == 403
+            )
+
+
+def test_the_demo_prints_a_curl_line_that_works(store):
+    with serving(store, command=(SVMSERVE, "demo"), XDG_CACHE_HOME=str(store.parent)) as server:
+        line = next(line for line in server.log.read_text().splitlines() if "curl" in line)
+        _, url, _, body = shlex.split(line)
+        assert server.post(url, content=body).json()["predictions"] in (["stays"], ["leaves"])
+        models = server.get("/models").json()["models"]
+    assert {model["versions"][0]["kernel"] for model in models} == {"linear", "rbf"}
+    assert not store.exists()
