@@ -109,7 +109,7 @@ def _free_address(host: str, port: int) -> str:
         with socket.create_server((host, port), family=family) as trial:
             return str(trial.getsockname()[0])
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise InputError(f"Cannot listen on {host}:{port}: {cause}.") from None
 
 

@@ -11,7 +11,7 @@ from .arrays import Floats
 # How outputs become a label. "vote" is one-vs-one that breaks ties as LIBSVM does.
 Rule: TypeAlias = Literal["binary", "ovr", "ovo", "vote"]
 
-_BOTH_SIGNS = np.array([-1.0, 1.0])
+_BOTH_SIGNS: Floats = np.array([-1.0, 1.0])
 
 
 def class_scores(margins: Floats, rule: Rule, classes: int) -> Floats:

@@ -32,7 +32,11 @@ class _Description(msgspec.Struct):
 
 def to_files(model: Model) -> dict[str, bytes]:
     encoding, machine = model.encoding, model.machine
-    arrays = {"offset": encoding.offset, "scale": encoding.scale, "intercepts": machine.intercepts}
+    arrays: dict[str, Array] = {
+        "offset": encoding.offset,
+        "scale": encoding.scale,
+        "intercepts": machine.intercepts,
+    }
     if encoding.projection is not None:
         arrays["projection"] = encoding.projection
     if isinstance(machine, Linear):

@@ -1,4 +1,4 @@
-"""One pool of threads for work that runs outside the GIL."""
+"""One pool of threads for work that runs outside the GIL, and a way to stop that work."""
 
 import os
 import threading
@@ -11,7 +11,17 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_thread = threading.local()
+
+class StoppedError(Exception):
+    """The work is no longer wanted."""
+
+
+class _Thread(threading.local):
+    alone = False
+    stops: tuple[Callable[[], bool], ...] = ()
+
+
+_thread = _Thread()
 
 
 @cache
@@ -22,45 +32,63 @@ def cores() -> int:
     return int(cpu_count())
 
 
+def free_cores() -> int:
+    return 1 if _thread.alone else cores()
+
+
 @contextmanager
 def one_core() -> Iterator[None]:
     """Keep `spread` on this thread, for callers that already fill the cores."""
-    before = getattr(_thread, "alone", False)
-    _thread.alone = True
+    before, _thread.alone = _thread.alone, True
     try:
         yield
     finally:
         _thread.alone = before
 
 
-def free_cores() -> int:
-    return 1 if getattr(_thread, "alone", False) else cores()
+@contextmanager
+def stopping_when(*conditions: Callable[[], bool]) -> Iterator[None]:
+    before = _thread.stops
+    _thread.stops += conditions
+    try:
+        yield
+    finally:
+        _thread.stops = before
+
+
+def checkpoint() -> None:
+    """Long work calls this often, since only the main thread hears Ctrl-C."""
+    if any(stop() for stop in _thread.stops):
+        raise StoppedError
 
 
 def spread(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`work` on each item, on all cores. This thread takes part, so that Ctrl-C is felt."""
+    """`work` on each item, on this thread and the pool's. The first failure stops the rest."""
     if len(items) < 2 or free_cores() == 1:
         return [work(item) for item in items]
-    queue = list(enumerate(items))[::-1]
+    queue, stops = iter(range(len(items))), _thread.stops
     results: dict[int, Result] = {}
+    failures: list[BaseException] = []
 
     def drain() -> None:
-        with one_core():
+        with one_core(), stopping_when(*stops, lambda: bool(failures)):
             try:
-                while True:
-                    try:
-                        at, item = queue.pop()
-                    except IndexError:
-                        return
-                    results[at] = work(item)
-            finally:
-                queue.clear()
+                for at in queue:
+                    checkpoint()
+                    results[at] = work(items[at])
+            except BaseException as error:
+                failures.append(error)
 
     helpers = [_pool().submit(drain) for _ in range(min(cores(), len(items)) - 1)]
-    drain()
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
+    try:
+        drain()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    except BaseException as error:  # Ctrl-C while waiting
+        failures.append(error)
+    if failures:
+        raise failures[0]
     return [results[at] for at in range(len(items))]
 
 

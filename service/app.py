@@ -7,6 +7,7 @@ import os
 import shutil
 import sys
 import tempfile
+from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,8 @@ os.environ["BENTOML_DO_NOT_TRACK"] = "true"
 
 _METRICS_FOLDER = "SVMSERVE_METRICS_FOLDER"  # passed from the supervisor to its workers
 
+_api: Callable[[Any], Any] = bentoml.api
+_on_deployment: Callable[[Any], Any] = bentoml.on_deployment
 _settings = ServiceSettings()
 
 
@@ -42,8 +45,8 @@ def _core() -> "Core":
     return core
 
 
-class _WithLane(bentoml.Service[Any]):
-    def to_asgi(self, is_main: bool = True) -> ASGIApp:  # type: ignore[override]
+class _WithLane(bentoml.Service[Any]):  # type: ignore[misc]
+    def to_asgi(self, is_main: bool = True) -> ASGIApp:
         core = _core()
         from .lane import Lane
 
@@ -51,7 +54,7 @@ class _WithLane(bentoml.Service[Any]):
         sys.setswitchinterval(0.0005)
         # With a handler above it, uvicorn prepares a log line for every request.
         logging.getLogger("uvicorn.access").propagate = False
-        lane = Lane(core, super().to_asgi(is_main))  # type: ignore[arg-type]
+        lane = Lane(core, super().to_asgi(is_main))
         # Rows are many small objects with no cycles, which the collector would scan in vain.
         gc.freeze()
         gc.set_threshold(20_000)
@@ -70,8 +73,8 @@ class _WithLane(bentoml.Service[Any]):
 class SvmService:
     """Predictions and scores from every SVM in the store."""
 
-    @bentoml.on_deployment
-    def prepare() -> None:  # type: ignore[misc]
+    @_on_deployment
+    def prepare() -> None:
         """Runs once in the supervisor, so a worker that is replaced inherits the same choices."""
         names = Registry(_settings.store).names()
         if not _settings.model and len(names) == 1:
@@ -82,22 +85,24 @@ class SvmService:
 
     # Over HTTP the lane answers these routes. They give BentoML's client its methods.
 
-    @bentoml.api
+    @_api
     def predict(self, instances: list[Any], model: str | None = None) -> dict[str, Any]:
         return _ask("predict", instances, model)
 
-    @bentoml.api
+    @_api
     def decision_scores(
         self, instances: list[Any], model: str | None = None, pairwise: bool = False
     ) -> dict[str, Any]:
         return _ask("decision_scores", instances, model, pairwise)
 
-    @bentoml.api
+    @_api
     def predict_proba(self, instances: list[Any], model: str | None = None) -> dict[str, Any]:
         return _ask("predict_proba", instances, model)
 
 
-def _ask(name: str, instances: list[Any], model: str | None, pairwise: bool = False) -> Any:
+def _ask(
+    name: str, instances: list[Any], model: str | None, pairwise: bool = False
+) -> dict[str, Any]:
     catalog = _core().catalog
     from .scoring import pick_question
 

@@ -35,8 +35,8 @@ class Batcher:
         if not (batch := self._waiting.setdefault((served, question), [])):
             # Two turns: requests that are read in the first reach this line in the second.
             loop.call_soon(loop.call_soon, self._answer, served, question)
-        batch.append(_Waiting(instances, reply := loop.create_future()))
-        return await reply
+        batch.append(waiting := _Waiting(instances, loop.create_future()))
+        return await waiting.reply
 
     def _answer(self, served: Served, question: Question) -> None:
         batch = [each for each in self._waiting.pop((served, question)) if not each.reply.done()]

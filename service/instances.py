@@ -23,13 +23,17 @@ _GROUP_BYTES = 1 << 16  # validated in one call, during which no other request g
 _CELL_BYTES = 1024  # a row far longer than this for each column is refused unread
 
 
+def _list_of(kind: Any) -> Any:
+    return list[kind]
+
+
 class InstanceReader:
     """msgspec reads the usual rows. pydantic judges, and explains, whatever msgspec declines."""
 
     def __init__(self, schema: Schema) -> None:
         self.schema, self._width = schema, schema.width
-        self._strict = TypeAdapter(list[row_type(schema, "Row")])  # type: ignore[misc]
-        self._quick = None if schema.sparse_width else Decoder(list[quick_row_type(schema)])  # type: ignore[misc]
+        self._strict: TypeAdapter[list[Any]] = TypeAdapter(_list_of(row_type(schema, "Row")))
+        self._quick = None if schema.sparse_width else Decoder(_list_of(quick_row_type(schema)))
         self._longest = (1 << 20) + _CELL_BYTES * schema.width
 
     def read(self, instances: Sequence[Raw]) -> Matrix:
@@ -69,7 +73,7 @@ class InstanceReader:
         try:
             struct.pack_into(f"{len(cells)}d", rows.data, 0, *cells)  # several times numpy's speed
         except struct.error:  # but it takes no None
-            rows.flat = np.fromiter(cells, np.float64, len(cells))
+            return np.fromiter(cells, np.float64, len(cells)).reshape(-1, width)
         return rows
 
     def _sparse(self, valid: list[Any], top: int) -> Matrix:

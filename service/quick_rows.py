@@ -5,6 +5,7 @@ They are three times as fast as `row_types`, and accept nothing that those refus
 
 import math
 from enum import Enum
+from types import GenericAlias
 from typing import Any, Self
 
 import msgspec
@@ -17,7 +18,7 @@ class _Code(float, Enum):
 
     def __new__(cls, text: str, index: float) -> Self:
         member = float.__new__(cls, index)
-        member._value_ = text  # type: ignore[assignment]
+        member._value_ = text
         return member
 
     @classmethod
@@ -35,7 +36,7 @@ def quick_row_type(schema: Schema) -> Any:
     fields += [(f"unused{at}", msgspec.Raw, None) for at in range(len(schema.unused))]
     keys = {f[0]: name for f, name in zip(fields, schema.names + schema.unused, strict=True)}
     options: Any = {"kw_only": True, "forbid_unknown_fields": True, "gc": False}
-    by_position = tuple[tuple(cells)]  # type: ignore[misc]
+    by_position = GenericAlias(tuple, tuple(cells))
     try:
         return msgspec.defstruct("Row", fields, rename=keys, **options) | by_position
     except ValueError:  # msgspec cannot match a key that JSON must escape

@@ -1,5 +1,6 @@
 """The strict pydantic type of a model's rows, for validation and for OpenAPI alike."""
 
+from types import GenericAlias
 from typing import Annotated, Any, NotRequired
 
 from pydantic import ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr, with_config
@@ -25,7 +26,7 @@ def row_type(schema: Schema, title: str) -> Any:
     }
     ignored = NotRequired[Annotated[Any, Field(description="Accepted and ignored.")]]
     by_name = object_type(title, fields | dict.fromkeys(schema.unused, ignored))
-    by_position = tuple[tuple(map(_cell, schema.columns))]  # type: ignore[misc]
+    by_position = GenericAlias(tuple, tuple(map(_cell, schema.columns)))
     return Annotated[by_name | by_position, Field(union_mode="left_to_right")]
 
 

@@ -15,7 +15,7 @@ class ServiceSettings(BaseSettings):
     store: Path | None = None
     model: str | None = None
     host: str = "127.0.0.1"
-    port: int = Field(3000, ge=1, le=65535)
+    port: int = Field(default=3000, ge=1, le=65535)
     workers: PositiveInt | Literal["auto"] = 1
 
     api_key: SecretStr | None = None
@@ -23,7 +23,7 @@ class ServiceSettings(BaseSettings):
     access_log: bool = False
 
     max_body_mb: PositiveFloat = 16
-    max_rows: int = Field(10_000, ge=1, le=100_000)
+    max_rows: int = Field(default=10_000, ge=1, le=100_000)
     max_in_flight: PositiveInt = 16  # large requests, for each worker
     max_loaded_mb: PositiveFloat = 1024  # models, for each worker
 

@@ -56,7 +56,7 @@ def _could_be_numbers(cells: pa.Array, notation: Notation) -> bool:
         return True
     sample = cells.take(np.arange(0, len(cells), len(cells) // 500 + 1))
     values, problems = numbers(sample, notation)
-    return not problems or np.isfinite(values).any() or _any_ambiguous(problems)
+    return not problems or bool(np.isfinite(values).any()) or _any_ambiguous(problems)
 
 
 def _any_ambiguous(problems: dict[int, ValueError]) -> bool:

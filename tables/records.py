@@ -20,7 +20,7 @@ class Record(NamedTuple):
 
 def records(text: str, separator: str, spaced: bool, first_line: int = 1) -> Iterator[Record]:
     """The records that are not empty. A quote left open spoils its own line and no other."""
-    lines = io.StringIO(text, newline="").readlines()
+    lines, end = io.StringIO(text, newline="").readlines(), 0
 
     def reader(source: Iterator[str], strict: bool) -> Iterator[list[str]]:
         return csv.reader(source, delimiter=separator, skipinitialspace=spaced, strict=strict)
@@ -31,7 +31,6 @@ def records(text: str, separator: str, spaced: bool, first_line: int = 1) -> Ite
             end += 1
             yield lines[end - 1]
 
-    end = 0
     strict = reader(feed(), strict=True)
     while (start := end) < len(lines):
         problem = None

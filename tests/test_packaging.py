@@ -103,7 +103,9 @@ def test_bentomls_commands(clone, churn, store, tmp_path, monkeypatch):
 
 def test_the_demo_prints_a_curl_line_that_works(store):
     with serving(store, command=(SVMSERVE, "demo"), XDG_CACHE_HOME=str(store.parent)) as server:
-        line = next(line for line in server.log.read_text().splitlines() if "curl" in line)
+        line = next(
+            line for line in server.log.read_text().splitlines() if line.startswith("  curl")
+        )
         _, url, _, body = shlex.split(line)
         assert server.post(url, content=body).json()["predictions"] in (["stays"], ["leaves"])
         models = server.get("/models").json()["models"]

@@ -199,7 +199,7 @@ def test_groups_stop_a_leak_between_folds():
 
 
 def test_auto_takes_linear_unless_rbf_is_better():
-    assert svmserve.train(*blobs(400, 4, 2, spread=0.5)).card["settings"]["kernel"] == "linear"
+    assert svmserve.train(*blobs(3000, 4, 2, spread=0.5)).card["settings"]["kernel"] == "linear"
     circles = svmserve.train(*make_circles(400, noise=0.05, factor=0.5, random_state=0))
     assert circles.card["settings"]["kernel"] == "rbf" and accuracy(circles) > 0.98
 

@@ -9,10 +9,9 @@ from ..models.arrays import Floats, Ints, Matrix, is_dense
 from ..models.kernel import KernelTo
 from ..models.machines import Linear, Rbf
 from ..models.scores import Rule
-from ..models.threads import spread
+from ..models.threads import checkpoint, spread
 from .duplicates import distinct_rows
 from .learner import Fit, Learner
-from .parallel import checkpoint
 
 _ROWS_PER_LANDMARK = 40  # k-means sees no more
 _TILE_ROWS = 1024

@@ -14,10 +14,10 @@ from ..models.kernel import Space, padded
 from ..models.machines import Linear, Rbf
 from ..models.rbf import Expansion
 from ..models.scores import Rule
+from ..models.threads import checkpoint
 from .duplicates import distinct_rows
 from .gram import Gram
 from .learner import Fit, margin_width, not_converged, sides
-from .parallel import checkpoint
 from .solver import Batch, Limits, recompute_residuals, solve, tabulate
 from .working_set import Problem
 
@@ -215,7 +215,7 @@ def _collapse(machine: Rbf, centre: Floats | None) -> Linear:
 def _check_separable(beta: Floats, outputs: Floats, radius: float) -> None:
     """Any multipliers name a point in each class's hull, and no margin exceeds their distance."""
     total = np.abs(beta).sum()
-    if total and 2 * math.sqrt(max(beta @ outputs, 0)) / total <= _NARROWEST_MARGIN * radius:
+    if total and 2 * math.sqrt(max(float(beta @ outputs), 0)) / total <= _NARROWEST_MARGIN * radius:
         raise _inseparable()
 
 

@@ -28,7 +28,7 @@ def _hashes(rows: Matrix) -> Array:
     keys = np.random.default_rng(0).integers(0, 2**64, rows.shape[1], dtype=np.uint64) | 1
     if not is_dense(rows):
         sums = np.cumsum(np.append(np.uint64(0), _mix(rows.data, keys[rows.indices])))
-        return np.diff(sums[rows.indptr])
+        return np.asarray(np.diff(sums[rows.indptr]))
     step = _TILE_CELLS // rows.shape[1] + 1
     tops = range(0, len(rows), step)
     return np.concatenate(spread(lambda top: _mix(rows[top : top + step], keys).sum(axis=1), tops))

@@ -78,7 +78,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         fit = next(dual.path(weights, gamma, [float(self.C)]))
         self._scorer = Scorer(_identity(X), fit.machine, rule, count)
         self._describe(dual, fit, X, labels, weights)
-        self.support_ = used[self.support_]
+        self.support_: Ints = used[self.support_]
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -94,7 +94,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         labels = self._scorer.labels(rows)
         if labels.min() == OVERFLOW:
             raise InputError(f"Row {labels.argmin()} cannot be scored: {OVERFLOW_MESSAGE}.")
-        return self.classes_[labels]  # type: ignore[no-any-return]
+        return self.classes_[labels]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

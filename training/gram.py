@@ -7,7 +7,7 @@ Rows stand at *positions*, sorted by class, each class padded to whole panels. A
 *members* are its positions, and the arrays of a problem are indexed like its members.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,8 @@ from ..models.kernel import (
     pack,
 )
 from ..models.simd import BYTES, aligned, exp2, fma, load, splat, store
+
+ZERO: Any = np.intp(0)  # for a literal 0, numba would compile the function once more
 
 
 class Gram(NamedTuple):
@@ -123,9 +125,9 @@ def block_of(gram: Gram, members: Ints, cache: Cache, working: Ints) -> Array:
         _, _, starts, by_feature, values, subtract = gram.points
         panels = pack(gram.rows, which, gram.width)
         points = Points(panels, halves, starts, by_feature, values, subtract)
-        exponents(gram.rows, which[:count], points, np.intp(0), size, block)
+        exponents(gram.rows, which[:count], points, ZERO, size, block)
     if gram.factor:
-        exponentiate(block, np.intp(0), block.size, gram.factor)
+        exponentiate(block, ZERO, block.size, gram.factor)
     return block
 
 

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..models.arrays import Array, Floats, Matrix, is_dense
-from ..models.threads import cores
+from ..models.threads import checkpoint, cores
 from .learner import not_converged
-from .parallel import checkpoint
 
 _MAX_ITERATIONS = 2000
 

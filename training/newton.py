@@ -12,9 +12,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ..models.arrays import Floats, Ints, Matrix, dense
-from ..models.threads import spread
+from ..models.threads import checkpoint, spread
 from .learner import not_converged
-from .parallel import checkpoint
 
 _MAX_STEPS = 500
 _TILE_CELLS = 1 << 19
@@ -79,7 +78,7 @@ def _moments(features: Matrix, signs: Floats, rows: Ints, weights: Floats) -> Fl
             z = np.column_stack([dense(features[some]), np.ones(len(some)), signs[some]])
             z *= np.sqrt(np.abs(weights[some]))[:, None]
             total += z.T @ z  # numpy sees the symmetry, and does half the work
-        return total * np.sign(weights[share[0]])
+        return total if weights[share[0]] > 0 else -total
 
     # A fixed number of shares keeps the sum the same on any number of cores.
     parts = min(8, len(rows) // step + 1)
@@ -102,6 +101,6 @@ def _line_search(
         if abs(slope) <= 1e-3 * step * bend:
             break
         low, high = (low, step) if slope > 0 else (step, high)
-        step -= slope / bend
+        step -= float(slope / bend)
         step = step if low < step < high else (low + high) / 2
     return step

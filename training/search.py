@@ -15,10 +15,11 @@ from typing import Any
 import numpy as np
 
 from ..models.errors import NotConvergedError
+from ..models.threads import StoppedError
 from .candidates import Candidates, Choice
 from .features import total_variance
 from .metrics import goodness
-from .parallel import Deadline, OutOfTimeError, run_tasks
+from .parallel import Deadline, run_tasks
 
 STEP = 4.0
 _SCOUT_ROWS = 500  # held-out rows, at least, on which a setting may be dropped
@@ -46,7 +47,7 @@ class Search:
         try:
             if self.folds:
                 self._explore()
-        except OutOfTimeError:
+        except StoppedError:
             self.timed_out = True
         linear, rbf = self._best("linear"), self._best("rbf")
         if linear and rbf:

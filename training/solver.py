@@ -22,7 +22,7 @@ from ..models.compiler import compiled
 from ..models.kernel import BLOCK_POINTS
 from ..models.simd import aligned
 from ..models.threads import free_cores, spread
-from .gram import Cache, Gram, claim, fill, new_cache, subtract
+from .gram import ZERO, Cache, Gram, claim, fill, new_cache, subtract
 from .working_set import WORKING_SET, Problem, choose, improve, intercept
 
 _CACHE_FROM_NONZEROS = 48  # under this many a row, recomputing beats reading memory
@@ -139,7 +139,7 @@ def _sweep(
     gram: Gram, batch: Batch, p: int, last: int, limits: Limits, cache: Cache, working: Ints
 ) -> tuple[int, Ints]:
     """Work on problems p to `last` for a short while, and return where to go on from."""
-    work, first = 0.0, np.intp(0)
+    work = 0.0
     per_entry = 32 + len(gram.rows.values) / len(gram.rows.halves)
     while p < last and work < _WORK_PER_CALL:
         working = _next_set(batch, p, limits, working)
@@ -151,12 +151,12 @@ def _sweep(
             continue
         problem = _problem(batch, p)
         members = problem.members
-        fill(gram, members, cache, claim(cache, working), first, len(members))
+        fill(gram, members, cache, claim(cache, working), ZERO, len(members))
         changed, moves, steps = improve(
             gram, problem, cache, working, batch.gaps[p], limits.tolerance
         )
         batch.steps[p] += steps or limits.max_steps  # a round with no step would repeat for ever
-        subtract(gram, members, cache, changed, moves, problem.residual, first, len(members))
+        subtract(gram, members, cache, changed, moves, problem.residual, ZERO, len(members))
         work += len(working) * (len(members) * per_entry + 32 * steps)
     return p, working
 
