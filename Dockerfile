@@ -1,9 +1,10 @@
 ARG BASE=python:3.12-slim
 
 FROM ${BASE} AS build
+ARG EXTRAS=""
 COPY . /src
 RUN python3 -m venv /opt/svmserve \
- && /opt/svmserve/bin/pip install --no-cache-dir --constraint /src/constraints.txt /src
+ && /opt/svmserve/bin/pip install --no-cache-dir --constraint /src/constraints.txt "/src${EXTRAS}"
 ENV PATH=/opt/svmserve/bin:$PATH NUMBA_CACHE_DIR=/var/cache/svmserve
 RUN svmserve compile && mkdir /models
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from .batch.cluster import joblib_on
 from .models.arrays import Array, Floats, Ints, Matrix
 from .models.errors import InputError
 from .models.model import Model
@@ -95,6 +97,7 @@ def train(
     test: Any = None,
     store: str | Path | None = None,
     promote: bool = False,
+    scheduler: str | None = None,
     progress: Callable[[str, float], None] = lambda *_: None,
     **options: Any,
 ) -> Predictor:
@@ -123,7 +126,8 @@ def train(
     dataset = read_training(data, roles, reading, target if has_labels else None)
     # Read before training, so that a bad test file costs no time.
     held_out = None if test is None else read_test(test, dataset.schema, dataset.classes, reading)
-    model = train_model(dataset, settings, progress)
+    with joblib_on(scheduler) if scheduler else nullcontext():
+        model = train_model(dataset, settings, progress)
     if held_out:
         metrics = model.card["metrics"] | {"test": measure(model, held_out)}
         model = replace(model, card=model.card | {"metrics": metrics})

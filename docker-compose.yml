@@ -1,9 +1,16 @@
 x-svmserve: &svmserve
-  build: .
+  build: {context: ., args: {EXTRAS: "[dask]"}}
   read_only: true
   tmpfs: [/tmp]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+
+x-dask: &dask
+  <<: *svmserve
+  profiles: [dask]
+  entrypoint: [dask]
+  healthcheck: {disable: true}
+  networks: [cluster]
 
 services:
   svmserve:
@@ -20,8 +27,31 @@ services:
   cli:
     <<: *svmserve
     profiles: [cli]
-    network_mode: none
+    networks: [cluster]
     volumes: ["models:/models", ".:/work:ro"]
+
+  # MODEL=churn INPUT=rows.csv OUTPUT=scores.csv docker compose run --rm batch
+  batch:
+    <<: *svmserve
+    profiles: [batch]
+    user: "${UID:-1000}:${GID:-1000}"
+    command: [score, "${MODEL:-subscribers}", "${INPUT:-input.csv}", -o, "${OUTPUT:-scores.csv}"]
+    volumes: ["models:/models:ro", ".:/work"]
+    networks: [cluster]
+
+  # Dask runs whatever reaches it, so it publishes no port and its network has no way out.
+  scheduler:
+    <<: *dask
+    command: [scheduler, --no-dashboard]
+
+  worker:
+    <<: *dask
+    command: [worker, "tcp://scheduler:8786", --no-dashboard]
+    depends_on: [scheduler]
+    deploy: {replicas: 2}
+
+networks:
+  cluster: {internal: true}
 
 volumes:
   models:

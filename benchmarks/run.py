@@ -16,6 +16,7 @@ SUITES = {
     "http": "over_http.suite",
     "search": "tuning.search_suite",
     "scale": "tuning.scale_suite",
+    "files": "batch_files.suite",
 }
 
 
@@ -25,8 +26,8 @@ def main():
     parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; all by default")
     arguments = parser.parse_args()
     os.environ["BENTOML_DO_NOT_TRACK"] = "true"
-    # These would hold the peers' BLAS to an older processor's code.
-    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+    # These would hold BLAS to an older processor's code, and make every import compile its source.
+    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE"):
         os.environ.pop(name, None)
     for name in arguments.suites or SUITES:
         module, function = SUITES[name].split(".")

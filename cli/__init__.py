@@ -10,7 +10,7 @@ import sys
 import typer
 
 from ..models.errors import SvmserveError
-from . import evaluate, serve, train, versions
+from . import evaluate, score, serve, train, versions
 from .output import printable
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app = typer.Typer(
 app.command()(serve.demo)
 app.command()(train.train)
 app.command()(serve.serve)
+app.command()(score.score)
 app.command()(evaluate.evaluate)
 app.command("list")(versions.list_models)
 app.command()(versions.show)

@@ -8,6 +8,7 @@ from ..models.registry import Registry
 from . import options
 from .cards import print_metrics
 from .output import percent, print_json, print_table, say
+from .startup import keep_pandas_out
 
 _WIDEST_MATRIX = 30
 
@@ -15,6 +16,8 @@ _WIDEST_MATRIX = 30
 def evaluate(
     models: Annotated[list[str], Argument(help="One or more models.")],
     file: Annotated[str, Argument(help="A table that has the target column.")],
+    format: options.Format = None,
+    sheet: options.Sheet = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,
@@ -26,7 +29,8 @@ def evaluate(
     from ..tables.table import ReadOptions
     from ..training.evaluation import evaluate_all
 
-    reading = ReadOptions(None, separator, decimal, encoding, header)
+    keep_pandas_out()
+    reading = ReadOptions(format, separator, decimal, encoding, header, sheet)
     loaded = [Registry(store).load(reference) for reference in models]
     results = [
         {"model": model.name, "version": model.version, "classes": model.classes, **metrics}

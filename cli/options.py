@@ -14,6 +14,12 @@ Store = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
+Format = Annotated[
+    Literal["csv", "parquet", "jsonl", "excel", "libsvm"] | None,
+    Option(help="The input's format, if its name and first bytes do not show it."),
+]
+Sheet = Annotated[str | None, Option(help="The sheet of a workbook. [default: the first]")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to work on.")]
 Separator = Annotated[str | None, Option(help="The character between the cells of a CSV file.")]
 Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark.")]
 Encoding = Annotated[str | None, Option(help="The text encoding, such as cp1251.")]

@@ -10,6 +10,7 @@ from ..training.settings import ClassWeight, Kernel, Loss, Metric, Multiclass, S
 from . import options
 from .cards import print_version
 from .output import progress_bar
+from .startup import keep_pandas_out
 
 Columns = list[str] | None
 
@@ -47,6 +48,9 @@ def train(
     time_limit: Annotated[
         float | None, Option(help="Seconds, after which to stop searching.")
     ] = None,
+    scheduler: options.Scheduler = None,
+    format: options.Format = None,
+    sheet: options.Sheet = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,
@@ -70,6 +74,7 @@ def train(
 
     from .. import api
 
+    keep_pandas_out()
     with progress_bar() as progress:
         trained = api.train(file, progress=progress, **given)
     print_version(Registry(store), trained.name, trained.version, as_json)

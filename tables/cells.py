@@ -24,11 +24,16 @@ def from_values(values: Sequence[Any]) -> pa.Array:
             return pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError):
         pass
+    return text_of_values(values)
+
+
+def text_of_values(values: Sequence[Any]) -> pa.Array:
     return pa.array([None if _is_blank(v) else spell(v) for v in values], pa.string())
 
 
 def distinct(column: pa.Array) -> tuple[list[Any], Ints]:
     """The different values, None standing for blanks, and each row's place among them."""
+    column = _plain(column)
     if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
         column = pa.array([v if v is None else str(v) for v in column.to_pylist()], pa.string())
     if column.type == pa.float32():  # so that 0.1 is spelt 0.1
@@ -40,8 +45,9 @@ def distinct(column: pa.Array) -> tuple[list[Any], Ints]:
 
 
 def as_text(column: pa.Array) -> pa.Array:
-    if column.type == pa.string():
-        return column
+    column = _plain(column)
+    if column.type == pa.string() or pa.types.is_integer(column.type):
+        return column.cast(pa.string())
     values, places = distinct(column)
     return pa.array([v if v is None else spell(v) for v in values], pa.string()).take(places)
 
@@ -90,6 +96,14 @@ def _parse(text: pa.Array, notation: Notation) -> tuple[Floats, dict[int, ValueE
     bad = np.isin(places, list(failed))
     problems |= {r: failed[at] for r, at in zip(rest[bad].tolist(), places[bad], strict=True)}
     return values, problems
+
+
+def _plain(column: pa.Array) -> pa.Array:
+    """Without a dictionary, which may hold values that no row has, and with one type for text."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    is_text = column.type in (pa.large_string(), pa.string_view())
+    return column.cast(pa.string()) if is_text else column
 
 
 def _is_blank(value: object) -> bool:

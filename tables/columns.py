@@ -16,7 +16,8 @@ from .header import unnamed
 from .notation import AmbiguousNumberError, Notation
 
 _ID_NAME = re.compile(
-    r"(?i:(.*[ _.-])?(id|uuid|guid|key)|index|row[ _]?(number|num|no)?|unnamed: 0|#)|.*[a-z](Id|ID)"
+    r"(?i:(.*[ _.-])?(id|uuid|guid|key)|index|row[ _]?(number|num|no)?|unnamed: 0|#)"
+    r"|.*[a-z](Id|ID)|__index_level_0__"
 )
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}"

@@ -115,7 +115,7 @@ def read_test(
 
 
 def _read_whole(table: Table, positions: Sequence[int]) -> Chunk:
-    wanted, pieces = dict.fromkeys(positions, False), list(table.pieces)
+    wanted, pieces = dict.fromkeys(positions, False), list(table.pieces(positions))
     with naming(table.source):
         chunks = spread(lambda piece: piece.parse(wanted), pieces)
     for chunk in chunks:

@@ -53,7 +53,9 @@ def open_csv(
         last_end=partial(last_record_end, separator=separator),
     )
     pieces = (Piece(partial(_parse, block, dialect), done()) for block in blocks)
-    return Table(source, header.names, pieces, notation, has_header=header.row is not None)
+    return Table(
+        source, header.names, lambda _: pieces, notation, has_header=header.row is not None
+    )
 
 
 def _sample(rows: Iterable[Record]) -> list[Record]:
@@ -85,8 +87,7 @@ def _separator(head: str, given: str | None) -> str:
 
 
 def _parse(block: Block, dialect: Dialect, wanted: Wanted) -> Chunk:
-    if not block.content.isascii():
-        block.text()  # refuse bad bytes whichever parser runs
+    block.check_encoding()
     if not (dialect.spaced and b'"' in block.content):
         # Numbers parse fastest at once. If one is odd, they are read as text, to be explained.
         early = dialect.notation.is_plain and any(wanted.values())

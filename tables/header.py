@@ -70,8 +70,10 @@ def _header_row(rows: Sequence[Cells], expected: Sequence[str], required: bool) 
 
 
 def _reads_as_names(cells: Cells, below: Sequence[Cells]) -> bool:
-    if not below or any(fold(cell) in TARGET_NAMES[:3] for cell in cells):
-        return not all(map(looks_numeric, cells))
+    if not below:
+        return not any(map(looks_numeric, cells))
+    if fold(cells[-1]) in TARGET_NAMES[:3] and all(row[-1] != cells[-1] for row in below):
+        return True
     over_numbers, repeats = [], False
     for at, cell in enumerate(cells):
         column = [

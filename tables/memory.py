@@ -31,7 +31,7 @@ def open_memory(data: Any, labels: Any = None, optional: Sequence[str] = ()) -> 
     return Table(
         "the data",
         names,
-        iter([piece]),
+        lambda _: iter([piece]),
         has_header=has_header,
         typed=True,
         unit="row",

@@ -30,6 +30,10 @@ class Notation:
     unsure: str = ""  # the marks that, for all that the file shows, could be either kind
 
     @classmethod
+    def given(cls, decimal: str | None = None) -> Self:
+        return cls(decimal) if decimal else cls(".", ",")
+
+    @classmethod
     def of(cls, cells: Iterable[str], separator: str) -> Self:
         """The decimal mark that most cells prove."""
         proofs, doubts = {".": 0, ",": 0}, set()

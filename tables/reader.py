@@ -19,8 +19,8 @@ from .table import Chunk, Piece, Table, locate
 
 @dataclass
 class Batch:
-    rows: Matrix  # a row with an error is all blank
-    kept: list[pa.Array]
+    rows: Matrix  # one with an error keeps its place, and holds nothing of use
+    kept: list[pa.Array | list[Any]]
     lines: Sequence[int]
     errors: dict[int, str]  # by row, each naming its line and column
     unseen_features: int = 0  # entries of sparse rows past the model's width
@@ -42,7 +42,7 @@ class Reader:
     source: str
     positions: list[int]  # of the schema's columns
     kept: list[int] = field(default_factory=list)
-    notation: Notation = field(default_factory=Notation)
+    notation: Notation = field(default_factory=Notation.given)
     unit: str = "line"
 
     @classmethod
@@ -75,7 +75,8 @@ class Reader:
             row: locate(self.unit, chunk.lines[row], *chunk.errors[row])
             for row in sorted(chunk.errors)
         }
-        return Batch(rows, [chunk.columns[at] for at in self.kept], chunk.lines, errors, unseen)
+        kept = [chunk.values.get(at, chunk.columns[at]) for at in self.kept]
+        return Batch(rows, kept, chunk.lines, errors, unseen)
 
     def _dense(self, chunk: Chunk) -> Matrix:
         by_column = np.empty((len(self.positions), len(chunk.lines)))
@@ -89,11 +90,12 @@ class Reader:
         suspects = np.flatnonzero(np.isnan(by_column[0]))
         for row in suspects[np.isnan(by_column[:, suspects]).all(axis=0)].tolist():
             chunk.errors.setdefault(row, (None, "every column that the model reads is blank"))
-        by_column[:, list(chunk.errors)] = np.nan
         return by_column.T
 
     def _sparse(self, features: Matrix) -> tuple[Matrix, int]:
         first, width = self.schema.first_index, self.schema.width
+        if first and features.nnz and features.indices.min() < first:
+            raise InputError(f"{self.source} counts features from 0, and the model from 1.")
         features.resize(features.shape[0], max(features.shape[1], first + width))
         rows = features[:, first : first + width]
         return rows, features.nnz - rows.nnz
@@ -115,7 +117,8 @@ def read_rows(schema: Schema, data: Any) -> Matrix:
             if data.shape[1:] == (schema.width,) and np.isfinite(data.sum()):
                 return data
     table = open_memory(data, optional=[c.name for c in schema.columns if c.blanks])
-    batch = Reader.match(schema, table).read(next(table.pieces))
+    reader = Reader.match(schema, table)
+    batch = reader.read(next(table.pieces(reader.positions)))
     if batch.errors:
         raise InputError(f"The data cannot be scored: {next(iter(batch.errors.values()))}.")
     return batch.rows

@@ -65,6 +65,6 @@ def last_record_end(block: bytes, separator: str) -> int:
     if quote < 0 or (quote > 0 and block[quote - 1] not in b'"\r\n ' + mark):
         return end
     gap = re.escape(mark)
-    cell = rb'(?: *"(?:[^"]++|"")*+"(?=[%b\r\n])|(?! *"(?:[^"]++|"")*+\Z)[^%b\r\n]*+)' % (gap, gap)
+    cell = rb'(?> *"(?:[^"]++|"")*+"(?=[%b\r\n])|(?! *"(?:[^"]++|"")*+\Z)[^%b\r\n]*+)' % (gap, gap)
     whole = re.compile(rb"(?:%b(?:%b%b)*+[\r\n])*+" % (cell, gap, cell)).match(block, 0, end)
     return whole.end() if whole else 0

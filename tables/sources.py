@@ -1,5 +1,6 @@
 """The one way in: a path, URL, standard input or data in memory, opened as a table."""
 
+import io
 import lzma
 import os
 import shutil
@@ -13,22 +14,43 @@ from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
+import fsspec
 import pyarrow as pa
+from fsspec.compression import compr
 
 from ..models.errors import InputError
 from .delimited import open_csv
+from .json_lines import open_json_lines
+from .libsvm import looks_like_libsvm, open_libsvm
 from .memory import open_memory
-from .table import Piece, ReadOptions, Table
+from .table import Format, Piece, ReadOptions, Table
 from .text import Text
 
 STANDARD_STREAM = "-"
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zip": "zip"}
 
+_SUFFIXES: dict[str, Format] = {
+    **dict.fromkeys((".csv", ".tsv"), "csv"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel"),
+    **dict.fromkeys((".libsvm", ".svmlight"), "libsvm"),
+}
+_SIGNATURES: dict[bytes, Format] = {b"PAR1": "parquet", b"PK\x03\x04": "excel"}
 _UNREADABLE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
 
 
 def is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
+
+
+def locate_path(path: str) -> tuple[Any, str]:
+    """The fsspec file system of a path or URL, and the path within it."""
+    try:
+        system, inner = fsspec.url_to_fs(path)
+    except (ImportError, ValueError) as error:
+        raise InputError(f"{path} cannot be reached: {error}.") from None
+    return system, inner
 
 
 def plain_name(path: str) -> PurePath:
@@ -64,8 +86,42 @@ def open_table(
     with ExitStack() as stack:
         with naming(name):
             stream, done = _open_bytes(path, stack)
-            table = open_csv(name, Text(stream, options.encoding), options, expected, done)
-        yield replace(table, pieces=_named(name, table.pieces))
+            table = _open_format(name, stream, done, options, expected)
+
+        def pieces(positions: Sequence[int]) -> Iterator[Piece]:
+            with naming(name):
+                yield from table.pieces(positions)
+
+        yield replace(table, pieces=pieces)
+
+
+def _open_format(
+    name: str,
+    stream: IO[bytes],
+    done: Callable[[], float],
+    options: ReadOptions,
+    expected: Sequence[str],
+) -> Table:
+    """By the format that is given, or else that the name shows, or else the first bytes."""
+    start = stream.peek(4)[:4] if hasattr(stream, "peek") else b""
+    kind = options.format or _SUFFIXES.get(plain_name(name).suffix) or _SIGNATURES.get(start)
+    if kind in ("parquet", "excel"):
+        stream = stream if stream.seekable() else io.BytesIO(stream.read())
+        if kind == "parquet":
+            from .parquet import open_parquet
+
+            return open_parquet(name, stream, options)
+        from .excel import open_excel
+
+        return open_excel(name, stream, options, expected)
+    text = Text(stream, options.encoding)
+    if text.ended and not text.head.strip():
+        raise InputError("it is empty.")
+    if kind == "jsonl" or (not kind and text.head.lstrip().startswith(b"{")):
+        return open_json_lines(name, text, options, done)
+    if kind == "libsvm" or (not kind and looks_like_libsvm(text.head)):
+        return open_libsvm(name, text, options, done)
+    return open_csv(name, text, options, expected, done)
 
 
 @contextmanager
@@ -81,22 +137,15 @@ def rereadable(source: Any) -> Iterator[Any]:
         yield copy
 
 
-def _named(source: str, pieces: Iterator[Piece]) -> Iterator[Piece]:
-    with naming(source):
-        yield from pieces
-
-
 def _open_bytes(path: str, stack: ExitStack) -> tuple[IO[bytes], Callable[[], float]]:
     """The decompressed stream, and a function that tells what share of it has been read."""
     if path == STANDARD_STREAM:
         return sys.stdin.buffer, lambda: 0.0
-    import fsspec
-
-    system, inner = fsspec.url_to_fs(path)
+    system, inner = locate_path(path)
     raw, size = stack.enter_context(system.open(inner, "rb")), system.size(inner)
     stream = raw
     if compression := COMPRESSIONS.get(PurePath(path).suffix.lower()):
         if compression == "zip" and len(zipfile.ZipFile(raw).namelist()) != 1:
             raise InputError("a zip archive must hold exactly one file.")
-        stream = stack.enter_context(fsspec.compression.compr[compression](raw, mode="rb"))
+        stream = stack.enter_context(compr[compression](raw, mode="rb"))
     return stream, lambda: raw.tell() / size if size else 0.0

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from functools import partial
+from typing import Any, Literal, TypeAlias
 
 import pyarrow as pa
 
-from ..models.arrays import Matrix
+from ..models.arrays import Matrix, csr
 from .notation import Notation
 
 Format: TypeAlias = Literal["csv", "parquet", "jsonl", "excel", "libsvm"]
@@ -35,6 +36,7 @@ class Chunk:
     lines: Sequence[int]  # where each row starts in its file, from 1
     errors: dict[int, tuple[str | None, str]] = field(default_factory=dict)  # row: column, cause
     sparse: Matrix | None = None  # the features of LIBSVM text, by the file's own indices
+    values: dict[int, list[Any]] = field(default_factory=dict)  # JSON's, whose types may mix
 
 
 # Maps each wanted position to whether it should hold numbers, which a format may parse early.
@@ -46,15 +48,24 @@ class Piece:
     parse: Callable[[Wanted], Chunk]  # can be pickled, to run on another machine
     done: float  # the share of the file read so far
 
+    @classmethod
+    def empty(cls, sparse: bool) -> "Piece":
+        return cls(partial(_no_rows, sparse), 1.0)
+
+
+def _no_rows(sparse: bool, wanted: Wanted) -> Chunk:
+    columns = dict.fromkeys(wanted, pa.array([], pa.string()))
+    return Chunk(columns, [], sparse=csr((0, 1)) if sparse else None)
+
 
 @dataclass
 class Table:
-    """An open table. `pieces` can be walked once."""
+    """An open table. `pieces` can be called once."""
 
     source: str
     names: list[str]
-    pieces: Iterator[Piece]
-    notation: Notation = field(default_factory=Notation)
+    pieces: Callable[[Sequence[int]], Iterator[Piece]]  # given the positions that will be wanted
+    notation: Notation = field(default_factory=Notation.given)
     has_header: bool = True
     typed: bool = False  # whether a cell that is text was meant as text
     unit: str = "line"

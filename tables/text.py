@@ -26,6 +26,10 @@ class Block(NamedTuple):
                 "such as cp1252."
             ) from None
 
+    def check_encoding(self) -> None:
+        if not self.content.isascii():
+            self.text()
+
 
 class Text:
     """A stream whose `head` can be studied before its blocks are read."""

@@ -79,9 +79,11 @@ class Dual:
             self.limits = Limits(_SEARCH_TOLERANCE, 20_000 + 100 * largest)
         self._grams: dict[Any, tuple[Gram, Space, float]] = {}
         self._lock = threading.Lock()
+        self._shares_table = searching and len(self.order) <= _TABLE_POSITIONS
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_grams": {}, "_lock": None}
+        """A copy on another machine runs one task, which would not repay a table."""
+        return {**vars(self), "_grams": {}, "_lock": None, "_shares_table": False}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _lock=threading.Lock())
@@ -146,7 +148,7 @@ class Dual:
             rows = space.rows(self.features)
         points = space.points(rows, self.order, width)
         gram = Gram(rows, points, self.order, width, 0.0, space.like.reshape(0, 0))
-        if self.searching and gamma is not None and len(self.order) <= _TABLE_POSITIONS:
+        if self._shares_table and gamma is not None:
             gram = tabulate(gram)
         return gram, space, built_for
 

@@ -28,6 +28,7 @@ from .search import Search
 from .settings import Settings
 
 MAX_CLASSES = 1000
+MAX_WEIGHTS = 100_000_000  # features times classes
 SEARCH_ROWS = 8_000  # a larger table is searched on a sample
 EXACT_ROWS = 50_000  # a larger table gets a budget, unless C and gamma are given
 AUTOMATIC_BUDGETS = (1000, 500)  # up to 200,000 rows, and past that
@@ -213,6 +214,11 @@ def _checked(data: Dataset) -> Dataset:
         raise InputError(
             f"The target {target!r} is not a class: it has {len(classes):,} values in {rows:,} "
             f"rows (a model has at most {MAX_CLASSES:,} classes)."
+        )
+    if data.schema.features * len(classes) > MAX_WEIGHTS:
+        raise InputError(
+            f"{data.schema.features:,} features times {len(classes)} classes passes the limit of "
+            f"{MAX_WEIGHTS:,}."
         )
     if data.weights is None or data.weights.all():
         return data

@@ -33,14 +33,13 @@ def onnx_session(model, example, threads=0):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     onnxruntime.disable_telemetry_events()
-    settings = None
     if hasattr(model, "steps") and hasattr(model[-1], "penalty"):
         # skl2onnx fails on a pipeline that ends in LinearSVC. This gives the same ONNX operator.
         stand_in = LogisticRegression()
         vars(stand_in).update({k: v for k, v in vars(model[-1]).items() if k.endswith("_")})
-        model.steps[-1], settings = ("linear", stand_in), {"zipmap": False}
+        model.steps[-1] = ("linear", stand_in)
     graph = convert_sklearn(
-        model, initial_types=guess_initial_types(example, None), options=settings
+        model, initial_types=guess_initial_types(example, None), options={"zipmap": False}
     )
     return onnxruntime.InferenceSession(graph.SerializeToString(), options)
 

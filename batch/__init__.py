@@ -1,0 +1,1 @@
+"""Scoring of files: streamed, resumable, on threads or on a Dask cluster."""

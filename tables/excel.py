@@ -1,0 +1,64 @@
+"""Excel and OpenDocument workbooks. A sheet is held in memory whole, and is read as a CSV is."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import IO
+
+from python_calamine import CalamineError, CalamineWorkbook
+
+from ..models.errors import InputError
+from ..models.schema import spell
+from .delimited import gather
+from .header import find_header
+from .notation import Notation
+from .records import Record
+from .table import Piece, ReadOptions, Table
+
+_HEADER_SAMPLE = 200
+
+log = logging.getLogger(__name__)
+
+
+def open_excel(
+    source: str, stream: IO[bytes], options: ReadOptions, expected: Sequence[str]
+) -> Table:
+    notation = Notation.given(options.decimal)
+    rows = []
+    for number, row in enumerate(_cells(stream, options.sheet), 1):
+        cells = [
+            spell(cell).replace(".", notation.decimal) if isinstance(cell, float) else spell(cell)
+            for cell in row
+        ]
+        if "".join(cells).strip():
+            rows.append(Record(number, number, cells))
+    if not rows:
+        raise InputError("it is empty.")
+    header = find_header([row.cells for row in rows[:_HEADER_SAMPLE]], expected, options.header)
+    data = rows if header.row is None else rows[header.row + 1 :]
+    width, step = len(rows[0].cells), options.piece_bytes // (8 * header.fields) + 1
+
+    def pieces(_positions: Sequence[int]) -> Iterator[Piece]:
+        for top in range(0, len(data), step):
+            parse = partial(gather, data[top : top + step], len(header.names), width)
+            yield Piece(parse, (top + step) / len(data))
+
+    return Table(source, header.names, pieces, notation, header.row is not None, unit="row")
+
+
+def _cells(stream: IO[bytes], wanted: str | None) -> Sequence[Sequence[object]]:
+    """The rows of the named sheet, or of the first that is not empty."""
+    try:
+        workbook = CalamineWorkbook.from_filelike(stream)
+        names = workbook.sheet_names
+        if wanted is not None and wanted not in names:
+            raise InputError(f"it has no sheet {wanted!r}, only {', '.join(map(repr, names))}.")
+        for name in names if wanted is None else [wanted]:
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            if rows := sheet.to_python(skip_empty_area=False):
+                if wanted is None and len(names) > 1:
+                    log.info("Reading the sheet %r. For another, use --sheet.", name)
+                return rows
+    except CalamineError as error:
+        raise InputError(f"it is not a workbook that can be read: {error}.") from None
+    return []

@@ -1,0 +1,68 @@
+"""JSON Lines: an object on each line. A key that a line lacks is a blank."""
+
+import json
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from ..models.errors import InputError
+from ..models.schema import Spellings
+from .cells import from_values
+from .table import Chunk, Piece, ReadOptions, Table, Wanted
+from .text import Block, Text
+
+_decode = msgspec.json.Decoder(dict[str, Any]).decode
+
+
+def open_json_lines(
+    source: str, text: Text, options: ReadOptions, done: Callable[[], float]
+) -> Table:
+    rows = [row for _, row in _objects(Block(text.head, 1, 0)) if row is not None]
+    if not rows:
+        raise InputError("JSON Lines needs one whole object on each line, and this has none.")
+    names = list(dict.fromkeys(key for row in rows for key in row))
+    blocks = text.blocks(options.piece_bytes)
+    return Table(
+        source,
+        names,
+        lambda _: (Piece(partial(_parse, block, names), done()) for block in blocks),
+        typed=True,
+    )
+
+
+def _objects(block: Block) -> Iterator[tuple[int, dict[str, Any] | None]]:
+    """Each line that is not empty, by number, with its object or None."""
+    for number, line in enumerate(block.content.splitlines(), block.first_line):
+        try:
+            yield number, _decode(line)
+        except (ValueError, msgspec.DecodeError, RecursionError):
+            if line.strip():
+                yield number, _with_nan(line)
+
+
+def _with_nan(line: bytes) -> dict[str, Any] | None:
+    """Python's own json module writes a missing number as NaN, which is not JSON."""
+    try:
+        row = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    return row if isinstance(row, dict) else None
+
+
+def _parse(block: Block, names: list[str], wanted: Wanted) -> Chunk:
+    block.check_encoding()
+    found = list(_objects(block))
+    chunk = Chunk({}, [number for number, _ in found])
+    rows, known, spellings = [], set(names), Spellings(names)
+    for at, (_, row) in enumerate(found):
+        if row is None:
+            chunk.errors[at] = (None, "it is not a JSON object")
+        elif not row.keys() <= known:
+            respelt = ((spellings.find(key), value) for key, value in row.items())
+            row = {names[near]: value for near, value in respelt if near is not None} | row
+        rows.append(row or {})
+    chunk.values = {at: [row.get(names[at]) for row in rows] for at in wanted}
+    chunk.columns = {at: from_values(values) for at, values in chunk.values.items()}
+    return chunk
