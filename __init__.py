@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from .models.errors import SvmserveError
     from .training.estimator import SVC
 
+__version__ = "0.1.0"
 __all__ = ["SVC", "Predictor", "SvmserveError", "load", "train"]
 
 _HOMES = {"SVC": ".training.estimator", "SvmserveError": ".models.errors"}

@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
-from importlib.metadata import version
 from typing import Any
 
+from .. import __version__
 from ..models.errors import InputError
 from ..models.model import Model
 from ..models.registry import Registry
@@ -119,9 +119,7 @@ def _check_apart(files: list[str], output: str) -> None:
 def _identity(job: Job, registry: Registry, model: Model, files: list[str]) -> str | None:
     """All that decides the output, or None if an input cannot be read twice."""
     inputs = list(map(identify, files))
-    return (
-        repr((version("svmserve"), job, registry.stamp(model.tag), inputs)) if all(inputs) else None
-    )
+    return repr((__version__, job, registry.stamp(model.tag), inputs)) if all(inputs) else None
 
 
 def _summary(model: Model, tally: Tally, resumed: int) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 Each command imports what it needs when it runs, so that `--help` and `list` start at once.
 """
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -43,6 +45,9 @@ class _ToStderr(logging.Handler):
 def main() -> None:
     os.environ["BENTOML_DO_NOT_TRACK"] = "true"
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our own threads fill the cores
+    # Imports make many objects and no garbage. Collecting costs a tenth of a short command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     log = logging.getLogger("svmserve")
     log.setLevel(logging.INFO)
     log.handlers = [_ToStderr()]

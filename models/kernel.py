@@ -207,7 +207,10 @@ def _wide_exponents(
         for entry in range(rows.starts[row], rows.starts[row + 1]):
             feature = rows.features[entry]
             at, end = points.starts[feature], points.starts[feature + 1]
-            at += np.searchsorted(members[at:end], first)
+            past = end
+            while at < past:  # numba's searchsorted would import scipy in every process
+                middle = (at + past) // 2
+                at, past = (middle + 1, past) if members[middle] < first else (at, middle)
             while at < end and members[at] < last:
                 out[r, members[at] - first] += rows.values[entry] * points.values[at]
                 at += 1

@@ -1,12 +1,12 @@
 """The OpenAPI document, with a path and a row type for each model in the store."""
 
 from contextlib import suppress
-from importlib.metadata import version
 from typing import Annotated, Any, Literal, NotRequired
 
 import msgspec
 from pydantic import Field, TypeAdapter
 
+from .. import __version__
 from ..models.errors import SvmserveError
 from ..models.schema import Label, Schema
 from .core import Core
@@ -51,7 +51,7 @@ def specification(core: Core) -> dict[str, Any]:
     document.add_reading("/readyz", "Whether the default model is loaded")
     return {
         "openapi": "3.1.0",
-        "info": {"title": "svmserve", "version": version("svmserve")},
+        "info": {"title": "svmserve", "version": __version__},
         "paths": document.paths,
         "components": {
             "schemas": document.schemas,

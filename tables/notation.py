@@ -43,6 +43,8 @@ class Notation:
             elif "." in cell or "," in cell:
                 for mark in proofs:
                     proofs[mark] += _read(cell, mark) is not None
+                if abs(proofs["."] - proofs[","]) > 100:
+                    break
         if proofs["."] != proofs[","]:
             return cls(max(proofs, key=proofs.__getitem__))
         # Semicolons suggest a country where 1.234 is a thousand and more.

@@ -63,7 +63,8 @@ class Text:
     def _reads(self, size: int, start: int) -> Iterator[bytes]:
         yield from (self.head[at : at + size] for at in range(start, len(self.head), size))
         while not self.ended:
-            raw = self._stream.read(size)
+            # Ending on a line saves cutting the block, and carrying its rest to the next.
+            raw = self._stream.read(size) + self._stream.readline(1 << 16)
             self.ended = not raw
             yield self._convert(raw, self.ended)
 

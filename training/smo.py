@@ -32,7 +32,7 @@ def optimise(
     state = aligned(5 * size, block).reshape(5, size)
     state[:] = 0
     state[_CAN_RISE] = state[_CAN_FALL] = -np.inf
-    level, largest = residual.mean(), 0.0
+    level, largest = residual[0], 0.0
     for k in range(count):
         # Only differences matter, and float32 holds them best near zero.
         state[_RESIDUAL, k] = residual[k] - level

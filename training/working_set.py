@@ -56,7 +56,8 @@ def choose(problem: Problem, last: Ints, tolerance: float) -> tuple[Ints, float]
             risers[pile] = first + pile if rise else risers[pile]
             falls[pile] = g if fall else falls[pile]
             fallers[pile] = first + pile if fall else fallers[pile]
-    top, bottom = max(top, rises.max()), min(bottom, falls.min())
+    for pile in range(piles):
+        top, bottom = max(top, rises[pile]), min(bottom, falls[pile])
 
     for pile in range(piles):
         for k, excess in ((risers[pile], rises[pile] - bottom), (fallers[pile], top - falls[pile])):
