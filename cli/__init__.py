@@ -12,7 +12,7 @@ import sys
 import typer
 
 from ..models.errors import SvmserveError
-from . import evaluate, score, serve, train, versions
+from . import evaluate, score, serve, train, transfer, versions
 from .output import printable
 
 app = typer.Typer(
@@ -33,6 +33,8 @@ app.command()(versions.promote)
 app.command()(versions.rollback)
 app.command()(versions.unalias)
 app.command()(versions.delete)
+app.command("import")(transfer.import_model)
+app.command()(transfer.export)
 app.command("compile")(train.compile_all)
 
 

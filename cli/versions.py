@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from ..models.registry import PRODUCTION, Registry
+from ..models.registry import PRODUCTION, SHADOW, Registry
 from . import options
 from .cards import print_version
 from .output import percent, print_json, print_table, say
@@ -43,6 +43,9 @@ def show(model: options.Model, store: options.Store = None, as_json: options.Jso
 def promote(
     model: Version,
     alias: Annotated[str, Option(help="The alias to point at it.")] = PRODUCTION,
+    shadow: Annotated[
+        bool, Option("--shadow", help="Only score it beside production, and count disagreements.")
+    ] = False,
     if_better: Annotated[
         str | None, Option(metavar="FILE", help="Refuse if it does worse than production here.")
     ] = None,
@@ -52,6 +55,9 @@ def promote(
     """Put a version in production, or give it another alias."""
     registry = Registry(store)
     name, version = registry.resolve(_with_version(model))
+    if shadow and alias != PRODUCTION:
+        raise BadParameter("Give --shadow or --alias, not both.")
+    alias = SHADOW if shadow else alias
     if if_better:
         from ..tables.table import ReadOptions
         from ..training.evaluation import check_not_worse
@@ -59,12 +65,12 @@ def promote(
         candidate, rival = registry.load(f"{name}:{version}"), registry.load(name)
         check_not_worse(candidate, rival, if_better, ReadOptions())
     registry.promote(f"{name}:{version}", alias)
-    _report(name, version, f"is now {alias}", as_json, alias=alias)
+    report(name, version, f"is now {alias}", as_json, alias=alias)
 
 
 def rollback(name: str, store: options.Store = None, as_json: options.Json = False) -> None:
-    """Undo the last promotion to production."""
-    _report(name, Registry(store).rollback(name), "is in production", as_json, alias=PRODUCTION)
+    """End a shadow if there is one, or else undo the last promotion to production."""
+    report(name, Registry(store).rollback(name), "is in production", as_json, alias=PRODUCTION)
 
 
 def unalias(
@@ -76,12 +82,12 @@ def unalias(
     registry = Registry(store)
     name, version = registry.resolve(alias)
     registry.unalias(alias)
-    _report(name, version, "has lost that alias", as_json)
+    report(name, version, "has lost that alias", as_json)
 
 
 def delete(model: Version, store: options.Store = None, as_json: options.Json = False) -> None:
     """Delete a version that no alias names."""
-    _report(*Registry(store).delete(_with_version(model)), "is deleted", as_json)
+    report(*Registry(store).delete(_with_version(model)), "is deleted", as_json)
 
 
 def _with_version(reference: str) -> str:
@@ -90,7 +96,7 @@ def _with_version(reference: str) -> str:
     return reference
 
 
-def _report(name: str, version: int, outcome: str, as_json: bool, **more: str) -> None:
+def report(name: str, version: int, outcome: str, as_json: bool, **more: str) -> None:
     if as_json:
         print_json({"model": name, "version": version, **more})
     else:

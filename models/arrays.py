@@ -32,6 +32,14 @@ def stack(parts: list[Matrix]) -> Matrix:
     return vstack(parts, format="csr")
 
 
+def narrow_indices(matrix: Matrix) -> Matrix:
+    """With the 32-bit indices that scikit-learn's compiled code needs."""
+    if is_dense(matrix):
+        return matrix
+    indices, starts = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
+    return csr((matrix.data, indices, starts), shape=matrix.shape)
+
+
 def csr(*parts: Any, **options: Any) -> Matrix:
     """Build a `scipy.sparse.csr_array`, importing scipy only now."""
     from scipy.sparse import csr_array

@@ -25,7 +25,7 @@ from .files import rename_synced, replace_file, write_synced
 if TYPE_CHECKING:
     from .model import Model
 
-PRODUCTION, LATEST = "production", "latest"
+PRODUCTION, SHADOW, LATEST = "production", "shadow", "latest"
 
 _NAME = re.compile(r"[a-z0-9]([a-z0-9_-]{0,61}[a-z0-9])?")
 _ALIAS = re.compile(r"[a-z][a-z0-9_-]{0,62}")
@@ -165,14 +165,17 @@ class Registry:
             manifest.unseal(self.files(name, version), f"{name}:{version}")
             if alias != PRODUCTION:
                 state.aliases[alias] = version
-            elif state.promotions[-1] != version:
-                state.promotions.append(version)
+            else:
+                state.aliases.pop(SHADOW, None)
+                state.promotions += [version] * (state.promotions[-1] != version)
         return name, version
 
     def rollback(self, name: str) -> int:
-        """Undo the last promotion, and return the version now in production."""
+        """End the shadow, or else undo the last promotion. Return the version in production."""
         with self._editing(check_name(name)) as (name, state):
             current = state.promotions[-1]
+            if state.aliases.pop(SHADOW, None):
+                return current
             while state.promotions and state.promotions[-1] == current:
                 state.promotions.pop()
             if not state.promotions:

@@ -130,10 +130,10 @@ highest = _reduction(lambda builder, a, b: _where_greater(builder, a, b, a, b))
 def exp2(_: Any, exponents: Any) -> Any:
     """2^t for t <= 0, as 2^round(t) times a polynomial in the rest, to a few rounding errors.
 
-    t is held above -100, since subnormal results would be slow. That errs by under 1e-30.
+    Subnormal results would be slow, so float32 stops at 2^-100, and float64 is 0 below 2^-960.
     """
     bits = exponents.dtype.bitwidth
-    mantissa, degree = (23, 6) if bits == 32 else (52, 11)
+    mantissa, degree, floor = (23, 6, -100.0) if bits == 32 else (52, 11, -960.0)
     fit = np.polynomial.Chebyshev.interpolate(np.exp2, degree, domain=[-0.5, 0.5])
     leading, *lower = fit.convert(kind=np.polynomial.Polynomial).coef[::-1].tolist()
 
@@ -144,7 +144,7 @@ def exp2(_: Any, exponents: Any) -> Any:
         def every(value: float, kind: Any = t.type) -> Any:
             return ir.Constant(kind, [value] * kind.count)
 
-        t = _where_greater(builder, t, every(-100.0), t, every(-100.0))
+        t = _where_greater(builder, t, every(floor), t, every(floor))
         t = _where_greater(builder, every(0.0), t, t, every(0.0))
         # Adding this constant rounds t, and leaves the integer in the lowest bits.
         rounder = every(1.5 * 2**mantissa)
@@ -154,7 +154,8 @@ def exp2(_: Any, exponents: Any) -> Any:
         for coefficient in lower:
             power = _multiply_add(builder, power, rest, every(coefficient))
         shift = builder.shl(builder.bitcast(rounded, integers), every(mantissa, integers))
-        return builder.bitcast(builder.add(builder.bitcast(power, integers), shift), t.type)
+        power = builder.bitcast(builder.add(builder.bitcast(power, integers), shift), t.type)
+        return power if bits == 32 else _where_greater(builder, t, every(floor), power, every(0.0))
 
     return exponents(exponents), emit
 

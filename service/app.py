@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bentoml
@@ -29,6 +30,14 @@ _METRICS_FOLDER = "SVMSERVE_METRICS_FOLDER"  # passed from the supervisor to its
 _api: Callable[[Any], Any] = bentoml.api
 _on_deployment: Callable[[Any], Any] = bentoml.on_deployment
 _settings = ServiceSettings()
+_bento = os.environ.get("BENTO_PATH")  # set in the images that `bentoml containerize` builds
+
+
+def _registry() -> Registry:
+    """A store that is named comes first, then the models baked into a bento, then the default."""
+    if _bento and not _settings.store and (baked := Registry(Path(_bento, "models"))).names():
+        return baked
+    return Registry(_settings.store)
 
 
 @cache
@@ -40,7 +49,7 @@ def _core() -> "Core":
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on our cores
     from .core import Core
 
-    core = Core(_settings, Registry(_settings.store))
+    core = Core(_settings, _registry())
     core.catalog.start()
     return core
 
@@ -66,7 +75,7 @@ class _WithLane(bentoml.Service[Any]):  # type: ignore[misc]
     service_class=_WithLane,
     image=Image().build_include("."),
     workers=_settings.worker_count,
-    http={"host": _settings.host, "port": _settings.port},
+    http={"host": "0.0.0.0" if _bento else _settings.host, "port": _settings.port},
     metrics={"enabled": False},
     logging={"access": {"enabled": False}},
 )
@@ -76,7 +85,7 @@ class SvmService:
     @_on_deployment
     def prepare() -> None:
         """Runs once in the supervisor, so a worker that is replaced inherits the same choices."""
-        names = Registry(_settings.store).names()
+        names = _registry().names()
         if not _settings.model and len(names) == 1:
             os.environ["SVMSERVE_MODEL"] = names[0]
         os.environ[_METRICS_FOLDER] = folder = tempfile.mkdtemp(prefix="svmserve-metrics-")
@@ -98,6 +107,10 @@ class SvmService:
     @_api
     def predict_proba(self, instances: list[Any], model: str | None = None) -> dict[str, Any]:
         return _ask("predict_proba", instances, model)
+
+
+for _reference in filter(None, _settings.bake.split(",")):
+    SvmService.models.append(bentoml.models.BentoModel("{}:{}".format(*Registry().resolve(_reference))))  # type: ignore[attr-defined]
 
 
 def _ask(

@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass, field
 
 from ..models.errors import DamagedModelError, InputError, NotFoundError, SvmserveError
-from ..models.registry import Registry, Stamp
+from ..models.registry import PRODUCTION, SHADOW, Registry, Stamp
 from .answers import Served
 from .metrics import LOAD_FAILURES
 
@@ -46,6 +46,11 @@ class Catalog:
             return entry.served
         return None
 
+    def shadow_of(self, reference: str) -> Served | None:
+        """The shadow of a reference to production. A caller who pins a version has none."""
+        name, _, alias = reference.partition(":")
+        return self.loaded(f"{name}:{SHADOW}") if alias in ("", PRODUCTION) else None
+
     def load(self, reference: str) -> Served:
         """Point `reference` at the version that the store now gives it, loading that if need be."""
         with self._lock:
@@ -75,7 +80,9 @@ class Catalog:
                 if was_empty and (names := self.registry.names()):
                     self.default = self.default or (names[0] if len(names) == 1 else None)
                     was_empty = False
-                for reference in {*self._routes, self.default or ""} - {""}:
+                references = {*self._routes, self.default or ""} - {""}
+                shadows = {f"{reference.partition(':')[0]}:{SHADOW}" for reference in references}
+                for reference in references | shadows:
                     self._follow(reference)
             except OSError as error:
                 log.warning("The store cannot be read: %s", error.strerror)

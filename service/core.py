@@ -1,7 +1,7 @@
 """What the routes share: the catalog, the limits, and the threads for work that takes long."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from typing import TypeVar
@@ -12,6 +12,9 @@ from .answers import Served
 from .batcher import Batcher
 from .catalog import Catalog
 from .exchange import SMALL_BODY, Request
+from ..models.arrays import Matrix
+from ..models.schema import Label
+from .shadow import Copy, Shadows
 from .settings import ServiceSettings
 
 Result = TypeVar("Result")
@@ -24,7 +27,7 @@ class Core:
         self.settings, self.registry = settings, registry
         self.max_body = int(settings.max_body_mb * 2**20)
         self.catalog = Catalog(registry, settings.model, settings.max_loaded_mb * 2**20)
-        self.batcher = Batcher()
+        self.batcher, self._shadows = Batcher(), Shadows()
         self._threads = ThreadPoolExecutor(2, thread_name_prefix="svmserve-request")
         # Several workers fill the cores between them.
         self._share = one_core if settings.worker_count > 1 else nullcontext
@@ -34,8 +37,14 @@ class Core:
         served = self.catalog.loaded(reference) or await asyncio.to_thread(
             self.catalog.load, reference
         )
-        request.model = served.model.tag
+        request.model, request.shadow = served.model.tag, self.catalog.shadow_of(reference)
         return served
+
+    def mirror(
+        self, request: Request, read: Callable[[Served], Matrix], predictions: Sequence[Label]
+    ) -> None:
+        if request.shadow:
+            self._shadows.offer(Copy(request.shadow, read, predictions, request.size))
 
     @staticmethod
     def is_small(body: bytes, served: Served, rows: int) -> bool:

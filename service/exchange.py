@@ -2,17 +2,22 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 from starlette.types import Receive, Scope
 
 from .errors import HttpError
 
+if TYPE_CHECKING:
+    from .answers import Served
+
 SMALL_BODY = 1 << 14  # up to this size, a request is answered on the event loop
 JSON = b"application/json"
 
 _UPLOAD_SECONDS = 60
+# What clients call a JSON body when they are not told to: curl -d sends the form type.
+_AS_JSON = (JSON, b"application/x-www-form-urlencoded", b"text/plain", b"")
 
 Headers = Sequence[tuple[bytes, bytes]]
 
@@ -38,14 +43,22 @@ class Slots:
 
 
 class Request:
-    __slots__ = ("_has_slot", "_receive", "_slots", "headers", "model", "rows", "scope")
+    model: str | None = None  # these two are for the access log
+    rows: int | None = None
+    shadow: "Served | None" = None
+    size = 0  # of the body
 
     def __init__(self, scope: Scope, receive: Receive, slots: Slots) -> None:
         self.scope, self._receive, self._slots = scope, receive, slots
         self.headers: dict[bytes, bytes] = dict(scope["headers"])
         self._has_slot = False
-        self.model: str | None = None  # these two are for the access log
-        self.rows: int | None = None
+
+    def check_content_type(self, *also: bytes) -> None:
+        given = self.headers.get(b"content-type", JSON)
+        if given != JSON and given.partition(b";")[0].strip().lower() not in _AS_JSON + also:
+            raise HttpError(415, "The body must be JSON, sent as application/json.")
+        if self.headers.get(b"content-encoding", b"identity") != b"identity":
+            raise HttpError(415, "The body must not be compressed.")
 
     def take_slot(self) -> None:
         if not self._has_slot:
@@ -76,6 +89,7 @@ class Request:
         return b"".join(parts)
 
     def _admit(self, size: int, limit: int) -> None:
+        self.size = size
         if size > limit:
             raise HttpError(413, f"A body may hold at most {limit} bytes.")
         if size > SMALL_BODY:

@@ -28,6 +28,15 @@ _ODD_CELLS = {
     "unseen": Counter("svmserve_unseen_categories", "Categories new since training.", _VERSION),
     "out_of_range": Counter("svmserve_out_of_range", "Numbers past the training range.", _VERSION),
 }
+SHADOW = {
+    what: Counter(f"svmserve_shadow_{what}", about, _VERSION)
+    for what, about in {
+        "rows": "Rows that the shadow version has compared.",
+        "disagreements": "Rows for which it predicts another class than production.",
+        "errors": "Rows of requests that it would have refused.",
+        "skipped": "Rows that it had no time for.",
+    }.items()
+}
 LOAD_FAILURES = Counter("svmserve_load_failures", "Versions that failed to load.", _VERSION)
 
 

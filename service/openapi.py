@@ -11,6 +11,7 @@ from ..models.errors import SvmserveError
 from ..models.schema import Label, Schema
 from .core import Core
 from .errors import Detail, ErrorReply
+from .inference_protocol import InferRequest
 from .row_types import example_row, object_type, row_type
 
 _Table = list[list[float]]
@@ -36,6 +37,8 @@ _QUESTIONS: dict[str, tuple[str, dict[str, Any]]] = {
         {"classes": list[Label], "probabilities": _Table},
     ),
 }
+_MODEL = {"name": "model", "in": "path", "required": True, "schema": {"type": "string"}}
+_REFERENCE = "#/components/schemas/{name}"
 _ANY_ROW = dict[str, Any] | list[Any]
 
 
@@ -49,6 +52,8 @@ def specification(core: Core) -> dict[str, Any]:
     document.add_reading("/models/{model}", "A model's schema, metrics and example request")
     document.add_reading("/livez", "Whether the server is up")
     document.add_reading("/readyz", "Whether the default model is loaded")
+    document.add_reading("/v2/models/{model}", "Open Inference Protocol: a model's tensors")
+    document.add_infer()
     return {
         "openapi": "3.1.0",
         "info": {"title": "svmserve", "version": __version__},
@@ -104,10 +109,20 @@ class _Document:
 
     def add_reading(self, path: str, summary: str) -> None:
         operation = {"tags": ["service"], "summary": summary, "responses": self._responses(dict)}
-        if "{model}" in path:
-            parameter = {"name": "model", "in": "path", "required": True}
-            operation["parameters"] = [parameter | {"schema": {"type": "string"}}]
-        self.paths[path] = {"get": operation}
+        self.paths[path] = {"get": operation, "parameters": [_MODEL] * ("{model}" in path)}
+
+    def add_infer(self) -> None:
+        (schema,), parts = msgspec.json.schema_components([InferRequest], ref_template=_REFERENCE)
+        self.schemas |= parts
+        responses = self._responses(dict)
+        responses["200"]["content"]["application/octet-stream"] = {}
+        operation = {
+            "tags": ["service"],
+            "summary": "Open Inference Protocol: answers for tensors",
+            "requestBody": {"required": True, "content": {"application/json": {"schema": schema}}},
+            "responses": responses,
+        }
+        self.paths["/v2/models/{model}/infer"] = {"post": operation, "parameters": [_MODEL]}
 
     def _responses(self, reply: Any) -> Any:
         answer = {"description": "The answer", "content": self._content(reply)}

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import NamedTuple
 
-from . import overview
+from . import inference_protocol, overview
 from .answers import QUESTIONS
 from .exchange import Reply
 from .scoring import score
@@ -31,6 +31,18 @@ ROUTES = [
     Route("GET", "/livez", overview.live, is_public=True),
     Route("GET", "/healthz", overview.live, is_public=True),
     Route("GET", "/readyz", overview.ready, is_public=True),
+    Route("GET", "/v2", inference_protocol.server_metadata),
+    Route("GET", "/v2/health/live", overview.live, is_public=True),
+    Route("GET", "/v2/health/ready", overview.ready, is_public=True),
+    *(
+        Route(method, f"/v2/models/{{model}}{version}{action}", handler)
+        for version in ("", "/versions/{version}")
+        for method, action, handler in (
+            ("POST", "/infer", inference_protocol.infer),
+            ("GET", "/ready", inference_protocol.model_ready),
+            ("GET", "", inference_protocol.model_metadata),
+        )
+    ),
     Route("GET", "/schema.json", None),  # what BentoML's client reads first
 ]
 

@@ -17,6 +17,7 @@ class ServiceSettings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(default=3000, ge=1, le=65535)
     workers: PositiveInt | Literal["auto"] = 1
+    bake: str = ""  # the models that `bentoml build` puts in, such as churn,fraud:3
 
     api_key: SecretStr | None = None
     no_auth: bool = False

@@ -53,7 +53,7 @@ def read_training(source: Any, roles: Roles, options: ReadOptions, labels: Any =
     def find(name: str) -> int:
         return find_column(name, table.names, table.source)
 
-    target = len(table.names) - 1 if labels is not None else _target(table, roles.target)
+    target = len(table.names) - 1 if labels is not None else find_target(table, roles.target)
     classes, codes = learn_labels(whole.columns[target], table.typed)
     if not len(labelled := np.flatnonzero(codes != BLANK)):
         raise InputError(f"{table.source} has no rows with a label.")
@@ -157,7 +157,7 @@ def _error(table: Table, chunk: Chunk, row: int, column: str | None, cause: str)
     return InputError(f"{table.source}: {locate(table.unit, chunk.lines[row], column, cause)}.")
 
 
-def _target(table: Table, name: str | None) -> int:
+def find_target(table: Table, name: str | None) -> int:
     if name is not None:
         return find_column(name, table.names, table.source)
     if not table.has_header:

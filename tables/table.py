@@ -12,7 +12,7 @@ from .notation import Notation
 
 Format: TypeAlias = Literal["csv", "parquet", "jsonl", "excel", "libsvm"]
 
-PIECE_BYTES = 1 << 21
+PIECE_BYTES = 1 << 22
 
 
 @dataclass(frozen=True)

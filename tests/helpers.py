@@ -13,6 +13,7 @@ import httpx
 import numpy as np
 import pandas as pd
 import psutil
+from prometheus_client.parser import text_string_to_metric_families
 
 ROOT = Path(__file__).parent.parent
 SVMSERVE = str(Path(sys.executable).with_name("svmserve"))
@@ -55,6 +56,18 @@ def wait_for(condition, seconds=60):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
     return result
+
+
+def metric(server, name, **labels):
+    """The sum of a metric's samples that have these labels, or None if there are none."""
+    families = text_string_to_metric_families(server.get("/metrics").text)
+    values = [
+        sample.value
+        for family in families
+        for sample in family.samples
+        if sample.name == f"svmserve_{name}" and labels.items() <= sample.labels.items()
+    ]
+    return sum(values) if values else None
 
 
 class Server(httpx.Client):

@@ -13,6 +13,8 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, ROW, SVMSERVE, people, serving
 
+from svmserve.models.registry import Registry
+
 BENTOML = (sys.executable, "-m", "bentoml")
 
 
@@ -111,3 +113,23 @@ def test_the_demo_prints_a_curl_line_that_works(store):
         models = server.get("/models").json()["models"]
     assert {model["versions"][0]["kernel"] for model in models} == {"linear", "rbf"}
     assert not store.exists()
+
+
+def test_a_bento_serves_the_models_baked_into_it(clone, churn, store, tmp_path, monkeypatch):
+    Registry().promote(Registry().add("churn", churn.model).tag)
+    shutil.copytree(store, tmp_path / "home" / "models")
+    monkeypatch.delenv("SVMSERVE_STORE")
+    monkeypatch.setenv("BENTOML_HOME", str(tmp_path / "home"))
+    run(*BENTOML, "build", "--version", "1", cwd=clone, env=os.environ | {"SVMSERVE_BAKE": "churn"})
+    # An export holds what `bentoml containerize` copies into an image.
+    run(*BENTOML, "export", "svmserve:1", tmp_path / "bento.tar")
+    run("tar", "--extract", "--one-top-level", "--file", tmp_path / "bento.tar")
+    bento, command = tmp_path / "bento", (*BENTOML, "serve", tmp_path / "bento", "--host", "127.0.0.1")
+    env = {"SVMSERVE_STORE": "", "BENTO_PATH": str(bento), "BENTOML_HOME": str(tmp_path / "empty")}
+    with serving(store, command=command, **env) as server:
+        assert server.ask(ROW).json()["version"] == 2
+
+
+def test_the_kubernetes_manifest_fits_the_schema():
+    validate = Path(sys.executable).with_name("kubernetes-validate")
+    assert run(validate, "--strict", ROOT / "deploy" / "kubernetes.yaml").count("Validated") == 3

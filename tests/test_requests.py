@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import bentoml
 import numpy as np
 import pytest
-from helpers import ROW, blobs, flip_a_bit, people, serving
+from helpers import ROW, blobs, flip_a_bit, metric, people, serving
 from scipy import sparse
 
 import svmserve
@@ -239,24 +239,21 @@ def test_every_model_describes_itself_with_an_example_that_works(server):
 
 
 def test_metrics_count_rows_classes_and_oddities(server):
-    from prometheus_client.parser import text_string_to_metric_families
-
-    def read():
-        families = text_string_to_metric_families(server.get("/metrics").text)
-        samples = [sample for family in families for sample in family.samples]
-        return {(s.name, *sorted(s.labels.values())): s.value for s in samples}
-
-    before = read()
+    expected = [
+        ("rows_total", {"model": "linear"}, 2),
+        ("blanks_total", {"model": "linear"}, 1),
+        ("unseen_categories_total", {"model": "linear"}, 1),
+        ("out_of_range_total", {"model": "linear"}, 1),
+        ("predictions_total", {"model": "linear", "version": "1", "class": "yes"}, 1),
+        ("request_seconds_count", {"route": "/predict", "status": "200"}, 1),
+        ("errors_total", {"route": "other", "status": "404"}, 1),
+        ("predictions_total", {"class": HOSTILE}, 0),
+    ]
+    before = [metric(server, name, **labels) or 0 for name, labels, _ in expected]
     server.ask(ROW, [5000, None, "MARS"], model="linear")
     server.get("/nowhere")
-    after = read()
-    grown = {key: value - before.get(key, 0) for key, value in after.items()}
-    for name, count in {"rows": 2, "blanks": 1, "unseen_categories": 1, "out_of_range": 1}.items():
-        assert grown[f"svmserve_{name}_total", "1", "linear"] == count
-    assert grown["svmserve_predictions_total", "1", "linear", "yes"] == 1
-    assert grown["svmserve_request_seconds_count", "/predict", "200"] == 1
-    assert grown["svmserve_errors_total", "404", "other"] == 1
-    assert ("svmserve_predictions_total", "1", HOSTILE, "odd") in after
+    for (name, labels, growth), start in zip(expected, before, strict=True):
+        assert metric(server, name, **labels) - start == growth
 
 
 def test_request_ids_reach_the_reply_and_the_access_log(server):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..models.arrays import Floats, Ints, Matrix, is_dense
+from ..models.arrays import Floats, Ints, Matrix, narrow_indices
 from ..models.kernel import KernelTo
 from ..models.machines import Linear, Rbf
 from ..models.scores import Rule
@@ -27,10 +27,7 @@ def landmarks(features: Matrix, count: int, seed: int) -> Matrix:
     from sklearn.cluster import KMeans
     from threadpoolctl import threadpool_limits
 
-    if not is_dense(sample):
-        sample.indices, sample.indptr = (
-            a.astype(np.int32) for a in (sample.indices, sample.indptr)
-        )
+    sample = narrow_indices(sample)
     with threadpool_limits(1):  # threads would add in an order that varies from run to run
         means = KMeans(count, init="random", n_init=1, max_iter=15, random_state=seed).fit(sample)
     return means.cluster_centers_

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..models.arrays import Array, Floats, Matrix, is_dense
+from ..models.arrays import Array, Floats, Matrix, narrow_indices
 from ..models.threads import checkpoint, cores
 from .learner import not_converged
 
@@ -40,11 +40,7 @@ def _fit(features: Matrix, labels: Array, weights: Floats, cost: float, joint: b
     from sklearn.svm import LinearSVC
 
     used = np.flatnonzero(weights)
-    features = features[used]
-    if not is_dense(features):
-        features.indices, features.indptr = (
-            part.astype(np.int32) for part in (features.indices, features.indptr)
-        )
+    features = narrow_indices(features[used])
     settings = {"multi_class": "crammer_singer", "tol": 1e-2} if joint else {"tol": 1e-3}
     svm = LinearSVC(C=cost, max_iter=_MAX_ITERATIONS, random_state=0, **settings)
     with warnings.catch_warnings():

@@ -20,6 +20,7 @@ from ..models.schema import Spellings, spell
 from ..tables.dataset import Dataset
 from .calibration import fit_temperature, recall_shift
 from .candidates import Candidates, Choice
+from .card import new_card
 from .features import learn_encoding
 from .folds import FOLDS, assign_folds, groups_of, stratified_sample
 from .metrics import summarise
@@ -87,17 +88,15 @@ class _Training:
             )
         elif self.settings.min_recall:
             raise InputError("--min-recall needs rows enough to validate both classes.")
-        card = {
-            "created": datetime.now(UTC).isoformat(timespec="seconds"),
-            "data": self.data.facts,
-            "settings": self._describe(choice, rule),
-            "support_vectors": fit.support_vectors,
-            "margin": fit.margin,
-            "metrics": metrics,
-            "search": search,
-            "notes": self.notes,
-            "libraries": libraries(),
-        }
+        card = new_card(
+            data=self.data.facts,
+            settings=self._describe(choice, rule),
+            support_vectors=fit.support_vectors,
+            margin=fit.margin,
+            metrics=metrics,
+            search=search,
+            notes=self.notes,
+        )
         return replace(model, card=card)
 
     def _plan(self) -> None:
@@ -198,11 +197,6 @@ class _Training:
     def _note(self, note: str) -> None:
         self.notes.append(note)
         log.info(note)
-
-
-def libraries() -> dict[str, str]:
-    names = ("svmserve", "numpy", "numba", "scikit-learn")
-    return {"python": platform.python_version(), **{name: version(name) for name in names}}
 
 
 def _checked(data: Dataset) -> Dataset:

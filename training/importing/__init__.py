@@ -1,0 +1,1 @@
+"""Fitted scikit-learn models as ours. Only this package ever unpickles a file."""

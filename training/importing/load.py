@@ -1,0 +1,86 @@
+"""From a user's joblib or pickle file, and perhaps labelled rows, to a model with its card."""
+
+import hashlib
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import joblib
+import msgspec
+import numpy as np
+
+from ...models.errors import InputError
+from ...models.machines import Rbf
+from ...models.model import Model
+from ...models.schema import Column, Number, fold
+from ...tables.dataset import Dataset, find_target, read_test
+from ...tables.sources import open_table, rereadable
+from ...tables.table import ReadOptions
+from ..calibration import fit_temperature
+from ..card import new_card
+from ..evaluation import measure
+from .convert import Conversion
+
+log = logging.getLogger(__name__)
+
+
+def import_pickle(path: Path, data: Any, target: str | None, options: ReadOptions) -> Model:
+    log.info("Unpickling %s, which runs any code that it holds. Import only what you trust.", path)
+    try:
+        estimator = joblib.load(path)
+    except Exception as error:  # a pickle can raise anything
+        raise InputError(f"{path} cannot be unpickled: {type(error).__name__}: {error}.") from None
+    conversion = Conversion(estimator)
+    with rereadable(data) as source:
+        names, target = _names(conversion, source, target, options) if data else (None, target)
+        model = conversion.model(names, target or "label")
+        conversion.check(model)
+        rows = read_test(source, model.schema, model.classes, options) if data else None
+    svm = conversion.svm
+    card = new_card(
+        data={"file": path.name, "sha256": hashlib.sha256(path.read_bytes()).hexdigest()},
+        settings={"kernel": model.machine.kernel, "C": _finite(getattr(svm, "C", None))},
+        support_vectors=len(svm.support_) if hasattr(svm, "support_") else None,
+        notes=[f"Imported from scikit-learn's {type(svm).__name__}."],
+    )
+    model = replace(model, card=card)
+    if rows:
+        conversion.check(model, rows.rows)
+    return _fitted_to(model, rows) if rows else model
+
+
+def _names(
+    conversion: Conversion, source: Any, target: str | None, options: ReadOptions
+) -> tuple[list[str] | None, str]:
+    """The data's other columns, if they can name an array's, and its target."""
+    known = conversion.before.names or []
+    with open_table(source, options, known or [target] * bool(target)) as table:  # type: ignore[list-item]
+        others = [name for name in table.names if fold(name) not in set(map(fold, known))]
+        is_obvious = known and table.has_header and not target and len(others) == 1
+        target = others[0] if is_obvious else table.names[find_target(table, target)]
+        inputs = [name for name in table.names if name != target]
+    return inputs if len(inputs) == conversion.before.width else None, target
+
+
+def _fitted_to(model: Model, data: Dataset) -> Model:
+    """With what needs rows: the columns' ranges, the temperature, and metrics."""
+
+    def with_range(at: int, column: Column) -> Column:
+        present = data.rows[~np.isnan(data.rows[:, at]), at]
+        if not isinstance(column, Number) or not len(present):
+            return column
+        return msgspec.structs.replace(column, low=float(present.min()), high=float(present.max()))
+
+    columns = tuple(with_range(*each) for each in enumerate(model.schema.columns))
+    encoding = replace(model.encoding, schema=msgspec.structs.replace(model.schema, columns=columns))
+    measure(model, data)  # refuses rows that overflow
+    known = np.flatnonzero(data.labels >= 0)
+    _, scores = model.scorer.decide(data.rows[known])
+    temperature = fit_temperature(data.labels[known], scores, np.ones(len(known)))
+    model = replace(model, encoding=encoding, temperature=temperature)
+    return replace(model, card=model.card | {"metrics": {"test": measure(model, data)}})
+
+
+def _finite(cost: float | None) -> float | str | None:
+    return "inf" if cost == np.inf else float(cost) if cost else None
