@@ -14,6 +14,7 @@ import numpy as np
 from .batch.cluster import joblib_on
 from .models.arrays import Array, Floats, Ints, Matrix
 from .models.errors import InputError
+from .models.explain import Explainer, as_lists
 from .models.model import Model
 from .models.registry import Registry
 from .models.schema import Label
@@ -69,6 +70,13 @@ class Predictor:
         """A probability for each row and class."""
         return self.model.probabilities(self.decision_scores(data))
 
+    def explain(self, data: Any) -> dict[str, list[Any]]:
+        """Why each row got its class, with the keys that `/explain` gives."""
+        rows = self._rows(data)
+        labels = _checked(self.model.scorer.labels(rows))
+        found = as_lists(self.model, self._explainer.explain(rows, labels))
+        return {"predictions": self._classes[labels].tolist(), **found}
+
     def evaluate(self, data: Any) -> dict[str, Any]:
         """Metrics on a file or data frame that has the target column."""
         from .training.evaluation import evaluate_all
@@ -77,6 +85,10 @@ class Predictor:
 
     def _rows(self, data: Any) -> Matrix:
         return read_rows(self.model.schema, data)
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self.model)
 
     @cached_property
     def _classes(self) -> Array:

@@ -34,7 +34,7 @@ services:
   batch:
     <<: *svmserve
     profiles: [batch]
-    user: "${UID:-1000}:${GID:-1000}"
+    user: "${BATCH_USER:-1000:1000}"
     command: [score, "${MODEL:-subscribers}", "${INPUT:-input.csv}", -o, "${OUTPUT:-scores.csv}"]
     volumes: ["models:/models:ro", ".:/work"]
     networks: [cluster]

@@ -31,6 +31,7 @@ class Job:
     keep: Sequence[str] = ()
     scores: bool = False
     probabilities: bool = False
+    explain: bool = False
     raw: bool = False
     output_format: OutputFormat | None = None
     reading: ReadOptions = ReadOptions()  # noqa: RUF009
@@ -47,12 +48,14 @@ def run_job(
     model, files = registry.load(job.model), list_inputs(job.source)
     if job.probabilities:
         model.check_has_probabilities()
+    if job.explain:
+        model.check_has_density()
     _check_apart(files, job.output)
     encoder = Encoder.for_path(job.output, job.output_format, job.raw)
     scoring = Scoring(
-        model, encoder, tuple(job.keep), job.scores, job.probabilities, len(files) > 1
+        model, encoder, tuple(job.keep), job.scores, job.probabilities, job.explain, len(files) > 1
     )
-    shrink = 1 + len(scoring.names) // _COLUMNS_PER_PIECE
+    shrink = min(1 + len(scoring.names) // _COLUMNS_PER_PIECE, 64)
     job = replace(
         job, reading=replace(job.reading, piece_bytes=job.reading.piece_bytes // shrink + 1)
     )
@@ -141,4 +144,5 @@ def _summary(model: Model, tally: Tally, resumed: int) -> dict[str, Any]:
         ],
         **{title: sum(cells.values()) for title, cells in by_column.items()},
         "by_column": by_column,
+        **tally.drift.summary(model),
     }

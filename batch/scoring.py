@@ -1,6 +1,7 @@
 """One piece of a file, from bytes in to bytes out. This runs alike on a thread and on a cluster."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +10,9 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from ..models.arrays import Ints
+from ..models.arrays import Ints, Matrix, is_dense
+from ..models.drift import Drift
+from ..models.explain import Explainer, as_lists
 from ..models.model import Model
 from ..models.oddities import Inspector
 from ..models.schema import spell
@@ -18,6 +21,9 @@ from ..tables.reader import Reader
 from ..tables.table import Piece, locate
 from .encoders import Columns, Encoder
 
+# Drift is measured on every row of a file's first lines, and then on an even sample.
+_DRIFT_LINES, _DRIFT_STEP = 10_000, 101
+
 
 class Tally(msgspec.Struct):
     rows: int = 0
@@ -25,10 +31,12 @@ class Tally(msgspec.Struct):
     first_error: str | None = None
     classes: dict[int, int] = {}
     oddities: dict[str, dict[str, int]] = {}  # cells, by kind and then by column
+    drift: Drift = msgspec.field(default_factory=Drift)
 
     def add(self, other: "Tally") -> None:
         self.rows += other.rows
         self.errors += other.errors
+        self.drift.add(other.drift)
         self.first_error = self.first_error or other.first_error
         self.classes = Counter(self.classes) + Counter(other.classes)
         for kind, cells in other.oddities.items():
@@ -47,6 +55,7 @@ class Scoring:
     keep: tuple[str, ...] = ()
     scores: bool = False
     probabilities: bool = False
+    explain: bool = False
     names_files: bool = False  # whether an error must say which file it is in
 
     @cached_property
@@ -55,6 +64,9 @@ class Scoring:
         classes = list(map(spell, self.model.classes))
         ours = ["prediction", *(f"score_{label}" for label in classes if self.scores)]
         ours += [*(f"probability_{label}" for label in classes if self.probabilities)]
+        if self.explain:
+            columns = [f"contribution_{name}" for name in self.model.schema.names]
+            ours += ["rival", "margin", "baseline", "typicality", *(columns or ["contributions"])]
         ours += ["model", "error"]
         kept: list[str] = []
         for name in self.keep:
@@ -87,25 +99,46 @@ class Scoring:
         results: list[Any] = [
             pa.DictionaryArray.from_arrays(pa.array(labels).take(answered), self._classes),
             *(pa.array(column).take(answered) for column in numbers.T),
+            *(column.take(answered) for column in self._explained(rows, labels)),
             pa.DictionaryArray.from_arrays(np.zeros(count, np.int8), [self.model.tag]),
             _sparse_text(errors, count),
         ]
         columns: Columns = dict(zip(self.names, batch.kept + results, strict=True))
         tally = Tally(count, len(errors), errors[min(errors)] if errors else None)
         self._count(tally, rows, labels, batch.unseen_features)
+        lines = _as_array(batch.lines)[good]
+        weights = np.where(lines <= _DRIFT_LINES, 1.0, _DRIFT_STEP * (lines % _DRIFT_STEP == 0))
+        sample = np.flatnonzero(weights * (labels != OVERFLOW))
+        tally.drift = Drift.of(self.model, rows[sample], weights[sample])
         return Part(tally, self.encoder.encode(columns))
+
+    def _explained(self, rows: Matrix, labels: Ints) -> list[pa.Array]:
+        if not self.explain:
+            return []
+        found = Explainer(self.model).explain(rows, labels.clip(min=0))
+        if is_dense(found.contributions):
+            shares = list(found.contributions.T)
+        else:
+            by_index = as_lists(self.model, found)["contributions"]
+            shares = [pa.array([msgspec.json.encode(row) for row in by_index], pa.string())]
+        numbers = (found.margins, found.baselines, found.typicality, *shares)
+        return [self._classes.take(found.rivals), *map(pa.array, numbers)]
 
     @cached_property
     def _classes(self) -> pa.Array:
         return pa.array(self.model.classes)
 
-    def _count(self, tally: Tally, rows: Any, labels: Ints, unseen_features: int) -> None:
+    def _count(self, tally: Tally, rows: Matrix, labels: Ints, unseen_features: int) -> None:
         tally.classes = dict(enumerate(np.bincount(labels[labels != OVERFLOW]).tolist()))
         schema = self.model.schema
         for kind, column, _, cells in Inspector(schema).inspect(rows):
             tally.oddities.setdefault(kind, {})[schema.names[column]] = cells
         if unseen_features:
             tally.oddities["unseen"] = {"features": unseen_features}
+
+
+def _as_array(lines: Sequence[int]) -> Ints:
+    return np.arange(lines.start, lines.stop) if isinstance(lines, range) else np.array(lines, int)
 
 
 def _sparse_text(texts: dict[int, str], count: int) -> pa.Array:

@@ -9,6 +9,7 @@ from peers.timing import best_time
 from sklearn.metrics.pairwise import rbf_kernel
 
 import svmserve
+from svmserve.models.arrays import dense
 
 
 def suite(data, folder):
@@ -25,21 +26,27 @@ def suite(data, folder):
         yield geometric_mean(kind, found if kind == "fit" else found[:5])
 
 
-def compare(name, parts, C, gamma, folder):
+def compare(name, parts, C, gamma, folder, with_libsvm=True):
     """Rows for the fit, the labels and the scores of one set."""
     X, y, test, truth = parts
     task = {"data": public_sets.for_peer(parts, folder), "C": C, "gamma": gamma}
-    plain = ask_peer("sklearn", "fit_and_score", library="scikit-learn", **task)
     intel = ask_peer("intelex", "fit_and_score", library="intelex", **task)
+    plain = (
+        ask_peer("sklearn", "fit_and_score", library="scikit-learn", **task)
+        if with_libsvm
+        else intel
+    )
 
     svm = svmserve.SVC(C=C, gamma=gamma).fit(X, y)
     settle()
     ours = {"fit": best_time(lambda: svm.fit(X, y))}
-    model = svmserve.train(X, y, C=C, gamma=gamma, scale="none")
-    test = test[:, [int(column.removeprefix("column_")) - 1 for column in model.columns]].copy()
+    every = [f"column_{at + 1}" for at in range(X.shape[1])] if isinstance(X, np.ndarray) else []
+    model = svmserve.train(X, y, C=C, gamma=gamma, scale="none", number=every)
     settle()
     ours["labels"] = best_time(lambda: model.predict(test))
     ours["scores"] = best_time(lambda: model.decision_scores(test))
+    if not with_libsvm:
+        return [Row(f"{kind}, {name}", ours[kind], intel[kind]) for kind in ours]
 
     reference = pickle.loads(task["data"].with_suffix(".svc").read_bytes())
     gap = np.abs(_objectives(svm, gamma) / _objectives(reference, gamma) - 1).max()
@@ -56,10 +63,11 @@ def compare(name, parts, C, gamma, folder):
 
 def _objectives(svm, gamma):
     """The dual objective of each pair of classes."""
+    coefficients = dense(svm.dual_coef_)
     groups = np.split(np.arange(len(svm.support_)), np.cumsum(svm.n_support_)[:-1])
     found = []
     for i, j in zip(*np.triu_indices(len(groups), 1), strict=True):
-        beta = np.concatenate([svm.dual_coef_[j - 1, groups[i]], svm.dual_coef_[i, groups[j]]])
+        beta = np.concatenate([coefficients[j - 1, groups[i]], coefficients[i, groups[j]]])
         vectors = svm.support_vectors_[np.concatenate([groups[i], groups[j]])][beta != 0]
         beta = beta[beta != 0]
         found.append(np.abs(beta).sum() - beta @ rbf_kernel(vectors, gamma=gamma) @ beta / 2)

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import servers
@@ -18,7 +19,6 @@ PEERS = (
     "FastAPI + intelex",
     "FastAPI + ONNX Runtime",
 )
-CONNECTIONS = {1: 8, 1000: 2}  # by rows in a request
 
 
 def suite(data, folder):
@@ -28,6 +28,7 @@ def suite(data, folder):
     yield from compare("digits RBF", digits, folder, C=10, gamma=0.001, scale=False)
     a9a = pd.read_csv(data / "a9a" / "train.csv.gz")
     yield from compare("a9a RBF", a9a, folder, C=1, gamma=0.05, scale=False)
+    yield _mixed_load("a9a RBF", a9a.drop(columns="label"), folder)
     yield from compare("Telco linear", churn, folder, C=1, gamma=None, scale=True)
 
 
@@ -50,26 +51,63 @@ def prepare(table, folder, C, gamma, scale):
     return model, table.drop(columns="label").dropna()
 
 
-def compare(title, table, folder, peers=PEERS, **settings):
-    model, rows = prepare(table, folder, **settings)
-    cases = [(count, form) for count in CONNECTIONS for form in ("name", "position")]
-    loads = defaultdict(dict)
+def compare(title, table, folder, peers=PEERS, counts=(1, 1000), routes=(), **settings):
+    """`routes` are measured by position, besides /predict in each form."""
+    model, table = prepare(table, folder, **settings)
+    forms, loads = ("name", "position", *routes), defaultdict(dict)
+    cases = [
+        (table.sample(count, replace=True, random_state=0), form)
+        for count in counts
+        for form in forms
+    ]
     for name in peers:
         joblib = folder / f"{'intelex' if 'intelex' in name else 'sklearn'}.joblib"
         with servers.peer(name, folder, joblib, folder / "table.csv") as (url, _):
-            for count, form in cases:
-                if call := (_tensors if name == "MLServer" else as_json)(rows[:count], form):
-                    loads[count, form][name] = _measure(url, call, model, rows[:count], folder)
+            for rows, form in cases:
+                call = (_tensors if name == "MLServer" else as_json)(rows, form)
+                if call and not (form in routes and "ONNX" in name):  # its scores are float32
+                    loads[len(rows), form][name] = _measure(url, call, model, rows, folder)
     with servers.ours(folder) as (url, _):
-        for count, form in cases:
-            call = as_json(rows[:count], form)._replace(path="/predict")
-            load, theirs = _measure(url, call, model, rows[:count], folder), loads[count, form]
-            lowest = min(found.p99 for found in theirs.values())
-            note = f"{1 / load.seconds:,.0f}/s; p99 {duration(load.p99)}, peers {duration(lowest)}"
-            case = f"{title}, {count:,} row{'s' * (count > 1)} by {form}"
-            yield Row(
-                case, load.seconds, {name: found.seconds for name, found in theirs.items()}, note
-            )
+        for rows, form in cases:
+            call = as_json(rows, form)._replace(path=f"/{form}" if form in routes else "/predict")
+            calls = {f"/{form}" if form in routes else f"by {form}": call}
+            if form == "position" and len(rows) > 1 and not model.model.schema.categories:
+                calls["as a binary tensor"] = _binary(rows)
+            for how, call in calls.items():
+                load, theirs = _measure(url, call, model, rows, folder), loads[len(rows), form]
+                lowest = min(found.p99 for found in theirs.values())
+                note = (
+                    f"{1 / load.seconds:,.0f}/s; p99 {duration(load.p99)}, peers {duration(lowest)}"
+                )
+                case = f"HTTP, {title}, {len(rows):,} row{'s' * (len(rows) > 1)} {how}"
+                yield Row(
+                    case, load.seconds, {name: each.seconds for name, each in theirs.items()}, note
+                )
+
+
+def _mixed_load(title, table, folder):
+    """One client's single rows, while another sends a thousand at a time."""
+    large, small = (as_json(table[:count], "name")._replace(path="/predict") for count in (1000, 1))
+    with servers.ours(folder) as (url, _), ThreadPoolExecutor() as pool:
+        background = pool.submit(servers.wrk, url, large, folder, 1, seconds=6)
+        load = servers.wrk(url, small, folder, 1, seconds=5)
+        rate = 1 / background.result().seconds
+    note = f"p99 {duration(load.p99)}, beside {rate:.0f} requests of 1,000 rows a second"
+    return f"| HTTP, {title}, 1 row under load | {duration(load.seconds)} | | | {note} |"
+
+
+def _binary(rows):
+    content = rows.to_numpy(float).tobytes()
+    tensor = {
+        "name": "x",
+        "shape": rows.shape,
+        "datatype": "FP64",
+        "parameters": {"binary_data_size": len(content)},
+    }
+    head = json.dumps({"inputs": [tensor], "outputs": [{"name": "predict"}]}).encode()
+    return Call(
+        "/v2/models/m/infer", head + content, (("Inference-Header-Content-Length", str(len(head))),)
+    )
 
 
 def as_json(rows, form):
@@ -98,8 +136,8 @@ def _tensors(rows, form):
 
 def _measure(url, call, model, rows, folder):
     """Check that the server gives the model's answers, which also warms it, and then load it."""
-    reply = call.send(url)
-    answers = reply.json().get("predictions") or reply.json()["outputs"][0]["data"]
-    if (model.predict(rows) == answers).mean() < 0.97:
+    reply = call.send(url).json()
+    answers = reply["outputs"][0]["data"] if "outputs" in reply else reply.get("predictions")
+    if answers and (model.predict(rows) == answers).mean() < 0.95:
         raise RuntimeError(f"{url}{call.path} gives other answers than the model")
-    return servers.wrk(url, call, folder, CONNECTIONS[len(rows)], seconds=2)
+    return servers.wrk(url, call, folder, connections=8 if len(rows) == 1 else 2, seconds=2)

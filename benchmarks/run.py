@@ -16,6 +16,10 @@ SUITES = {
     "http": "over_http.suite",
     "search": "tuning.search_suite",
     "scale": "tuning.scale_suite",
+    "soak": "soak.suite",
+    "breadth-python": "breadth.python_suite",
+    "breadth-commands": "breadth.command_suite",
+    "breadth-http": "breadth.http_suite",
     "files": "batch_files.suite",
 }
 

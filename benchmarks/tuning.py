@@ -15,18 +15,23 @@ import svmserve
 
 def search_suite(data, folder):
     for name, size in (("svmguide1", None), ("satimage", None), ("magic", 5000), ("letter", 5000)):
-        X, y, test, truth = parts = public_sets.read(data, name, size)
-        grid = ask_peer("sklearn", "grid_search", data=public_sets.for_peer(parts, folder))
-        model = svmserve.train(X, y)
-        settle()
-        seconds = best_time(lambda X=X, y=y: svmserve.train(X, y))
-        accuracy = np.mean(model.predict(test) == truth)
-        loss = log_loss(truth, model.predict_proba(test))
-        note = (
-            f"accuracy {accuracy:.2%}, grid {grid['accuracy']:.2%}; "
-            f"log loss {loss:.3f}, LIBSVM {grid['log_loss']:.3f}"
-        )
-        yield Row(f"search, {name}", seconds, {"GridSearchCV": grid["seconds"]}, note)
+        yield compare_search(name, public_sets.read(data, name, size), folder)
+
+
+def compare_search(name, parts, folder):
+    """All of `train` with its defaults, against the grid search alone."""
+    X, y, test, truth = parts
+    grid = ask_peer("sklearn", "grid_search", data=public_sets.for_peer(parts, folder))
+    model = svmserve.train(X, y)
+    settle()
+    seconds = best_time(lambda: svmserve.train(X, y))
+    accuracy = np.mean(model.predict(test) == truth)
+    loss = log_loss(truth, model.predict_proba(test))
+    note = (
+        f"accuracy {accuracy:.2%}, grid {grid['accuracy']:.2%}; "
+        f"log loss {loss:.3f}, LIBSVM {grid['log_loss']:.3f}"
+    )
+    return Row(f"search, {name}", seconds, {"GridSearchCV": grid["seconds"]}, note)
 
 
 def scale_suite(data, folder):
@@ -49,14 +54,14 @@ def scale_suite(data, folder):
 
     X, y, test, truth = public_sets.read(data, "fashion")
     files = [
-        _write(folder / "train.csv", X.astype(int), y),
-        _write(folder / "test.csv", test.astype(int), truth),
+        write_table(folder / "train.csv", X.astype(int), y),
+        write_table(folder / "test.csv", test.astype(int), truth),
     ]
     yield _train("Fashion-MNIST, 60,000 rows", folder, *files, "-C", 10, "--gamma", 1 / 784)
     X, y = make_classification(1_050_000, 20, n_informative=10, random_state=0)
     files = [
-        _write(folder / "train.csv", X[50_000:], y[50_000:]),
-        _write(folder / "test.csv", X[:50_000], y[:50_000]),
+        write_table(folder / "train.csv", X[50_000:], y[50_000:]),
+        write_table(folder / "test.csv", X[:50_000], y[:50_000]),
     ]
     yield _train("a million rows of 20 columns, defaults", folder, *files)
     sector = data / "sector"
@@ -69,7 +74,7 @@ def _every(X):
     return [f"column_{at + 1}" for at in range(X.shape[1])]
 
 
-def _write(path, X, y):
+def write_table(path, X, y):
     pd.DataFrame(X.round(5)).add_prefix("x").assign(label=y).to_csv(path, index=False)
     return path
 

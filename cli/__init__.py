@@ -12,7 +12,7 @@ import sys
 import typer
 
 from ..models.errors import SvmserveError
-from . import evaluate, score, serve, train, transfer, versions
+from . import evaluate, report, score, serve, train, transfer, versions
 from .output import printable
 
 app = typer.Typer(
@@ -27,6 +27,7 @@ app.command()(train.train)
 app.command()(serve.serve)
 app.command()(score.score)
 app.command()(evaluate.evaluate)
+app.command()(report.report)
 app.command("list")(versions.list_models)
 app.command()(versions.show)
 app.command()(versions.promote)

@@ -17,6 +17,7 @@ _LISTED = 30
 def print_version(registry: Registry, name: str, version: int, as_json: bool) -> None:
     description = registry.describe(name, version)
     card = description.pop("card")
+    card.pop("curves", None)  # only the report has a use for them
     facts = {
         "model": name,
         "version": version,
@@ -37,6 +38,11 @@ def print_version(registry: Registry, name: str, version: int, as_json: bool) ->
         say()
         titles = {"cv": "cross-validated", "test": "test"}
         print_metrics({titles[split]: found for split, found in metrics.items()}, indent=2)
+    if baselines := facts.get("baselines"):
+        say()
+        say(f"  Was an SVM worth it? Accuracy on the same {baselines['rows']:,} held-out rows:")
+        rivals = baselines["accuracy"].items()
+        print_table([(name.replace("_", " "), percent(share)) for name, share in rivals], indent=2)
 
 
 def print_metrics(by_title: dict[str, dict[str, Any]], indent: int = 0) -> None:
@@ -48,6 +54,16 @@ def print_metrics(by_title: dict[str, dict[str, Any]], indent: int = 0) -> None:
         title = key.replace("_", " ").replace("roc auc", "ROC AUC")
         rows.append([title, *(show(metrics[key]) for metrics in by_title.values())])
     print_table(rows, indent)
+
+
+def drift_rows(found: dict[str, Any]) -> list[tuple[str, str, str]]:
+    if found["unfamiliar_share"] is None:
+        return []
+    moved = ", ".join(f"{name} ({shift:.2f})" for name, shift in found["moved_most"].items())
+    return [
+        ("unfamiliar", percent(found["unfamiliar_share"]), "of rows; 1% is usual"),
+        ("moved most", "", f"{moved}, in standard deviations"),
+    ]
 
 
 def _overview(facts: dict[str, Any]) -> list[tuple[str, str]]:

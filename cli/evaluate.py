@@ -6,7 +6,7 @@ from typer import Argument
 
 from ..models.registry import Registry
 from . import options
-from .cards import print_metrics
+from .cards import drift_rows, print_metrics
 from .output import percent, print_json, print_table, say
 from .startup import keep_pandas_out
 
@@ -55,6 +55,7 @@ def _print_classes(tag: str, result: dict[str, Any]) -> None:
         for c, counts in zip(result["per_class"], result["confusion"], strict=True)
     ]
     print_table([[tag, "rows", "precision", "recall", *answers], *rows])
+    print_table(drift_rows(result))
     if unknown := result["unknown_labels"]:
         say(f"Counted as wrong, since the model lacks their class: {', '.join(unknown)}")
     if blanks := result["blank_labels"]:

@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option
 
 from ..models.registry import Registry
 from . import options
+from .cards import drift_rows
 from .output import percent, print_json, print_table, progress_bar, say
 from .startup import keep_pandas_out
 
@@ -21,6 +22,7 @@ def score(
     output: Annotated[str, Option("--output", "-o", help="A file or URL, or -.")] = "-",
     scores: Annotated[bool, Option("--scores", help="Add each class's score.")] = False,
     probabilities: Annotated[bool, Option("--probabilities", help="Add probabilities.")] = False,
+    explain: Annotated[bool, Option("--explain", help="Add each column's contribution.")] = False,
     keep: Annotated[list[str] | None, Option(help="Copy this column to the output.")] = None,
     max_errors: Annotated[int, Option(min=0, help="Fail if more rows are bad.")] = 1000,
     raw: Annotated[bool, Option("--raw", help="Leave CSV cells that look like formulas.")] = False,
@@ -43,7 +45,9 @@ def score(
 
     keep_pandas_out()
     reading = ReadOptions(format, separator, decimal, encoding, header, sheet)
-    job = Job(model, file, output, keep or (), scores, probabilities, raw, output_format, reading)
+    job = Job(
+        model, file, output, keep or (), scores, probabilities, explain, raw, output_format, reading
+    )
     with progress_bar() as progress:
         summary = run_job(job, Registry(store), max_errors, scheduler, progress)
     # When standard output holds the rows, the summary must stay out of them.
@@ -62,6 +66,7 @@ def _print_summary(summary: dict[str, Any]) -> None:
         worst = sorted(cells, key=cells.get, reverse=True)[:_LISTED]
         where = ", ".join(f"{name} ({cells[name]:,})" for name in worst)
         rows.append((title.replace("_", " "), f"{summary[title]:,}", where))
+    rows += drift_rows(summary)
     if summary["resumed"]:
         rows.append(("resumed", f"{summary['resumed']:,}", "rows from an earlier run"))
     if summary["errors"]:

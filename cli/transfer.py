@@ -8,7 +8,7 @@ from typer import Argument, BadParameter, Option
 from ..models.registry import Registry
 from . import options
 from .cards import print_version
-from .versions import report
+from .versions import announce
 
 
 def import_model(
@@ -61,4 +61,4 @@ def export(
     """Write one version as one portable file."""
     from ..models import portable
 
-    report(*portable.export(Registry(store), model, output), f"is in {output}", as_json)
+    announce(*portable.export(Registry(store), model, output), f"is in {output}", as_json)

@@ -65,12 +65,12 @@ def promote(
         candidate, rival = registry.load(f"{name}:{version}"), registry.load(name)
         check_not_worse(candidate, rival, if_better, ReadOptions())
     registry.promote(f"{name}:{version}", alias)
-    report(name, version, f"is now {alias}", as_json, alias=alias)
+    announce(name, version, f"is now {alias}", as_json, alias=alias)
 
 
 def rollback(name: str, store: options.Store = None, as_json: options.Json = False) -> None:
     """End a shadow if there is one, or else undo the last promotion to production."""
-    report(name, Registry(store).rollback(name), "is in production", as_json, alias=PRODUCTION)
+    announce(name, Registry(store).rollback(name), "is in production", as_json, alias=PRODUCTION)
 
 
 def unalias(
@@ -82,12 +82,12 @@ def unalias(
     registry = Registry(store)
     name, version = registry.resolve(alias)
     registry.unalias(alias)
-    report(name, version, "has lost that alias", as_json)
+    announce(name, version, "has lost that alias", as_json)
 
 
 def delete(model: Version, store: options.Store = None, as_json: options.Json = False) -> None:
     """Delete a version that no alias names."""
-    report(*Registry(store).delete(_with_version(model)), "is deleted", as_json)
+    announce(*Registry(store).delete(_with_version(model)), "is deleted", as_json)
 
 
 def _with_version(reference: str) -> str:
@@ -96,7 +96,7 @@ def _with_version(reference: str) -> str:
     return reference
 
 
-def report(name: str, version: int, outcome: str, as_json: bool, **more: str) -> None:
+def announce(name: str, version: int, outcome: str, as_json: bool, **more: str) -> None:
     if as_json:
         print_json({"model": name, "version": version, **more})
     else:

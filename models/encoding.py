@@ -1,12 +1,13 @@
 """From rows to the features that a machine reads: impute, one-hot, scale, project."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from .arrays import WIDE, Floats, Matrix, csr
 from .machines import Linear
-from .schema import Schema
+from .schema import Number, Schema
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,13 @@ class Encoding:
     offset: Floats  # (columns,)
     scale: Floats  # (one-hot features,)
     projection: Floats | None = None  # (one-hot features, components)
+
+    @classmethod
+    def identity(cls, width: int, sparse: bool = False) -> Self:
+        if sparse:
+            return cls(Schema(sparse_width=width), np.empty(0), np.ones(width))
+        schema = Schema(tuple(Number(str(at), 0.0) for at in range(width)))
+        return cls(schema, np.zeros(width), np.ones(width))
 
     @property
     def features(self) -> int:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from .arrays import Floats, Matrix, csr
 from .encoding import Encoding
 from .errors import UnsupportedError
 from .machines import Machine
-from .schema import Label, Schema
+from .profile import Density, Picture
+from .schema import Label, Number, Schema
 from .scorer import Scorer
 from .scores import Rule, softmax
 
@@ -24,6 +25,8 @@ class Model:
     rule: Rule
     temperature: float | None = None  # of the softmax that gives probabilities
     card: dict[str, Any] = field(default_factory=dict)  # data, settings, metrics, libraries
+    density: Density | None = None
+    picture: Picture | None = None
     name: str = ""  # a model gets its name and version from the registry
     version: int = 0
 
@@ -40,11 +43,13 @@ class Model:
         return Scorer(self.encoding, self.machine, self.rule, len(self.classes))
 
     def check_has_probabilities(self) -> float:
-        if self.temperature is None:
-            raise UnsupportedError(
-                f"{self.tag} has no probabilities, because it was imported without --data."
-            )
-        return self.temperature
+        return self.temperature or self._lacks("probabilities")
+
+    def check_has_density(self) -> Density:
+        return self.density or self._lacks("explanations")
+
+    def _lacks(self, what: str) -> NoReturn:
+        raise UnsupportedError(f"{self.tag} has no {what}, because it was imported without --data.")
 
     def probabilities(self, scores: Floats) -> Floats:
         return softmax(scores, self.check_has_probabilities())
@@ -61,11 +66,12 @@ class Model:
             return margins[:, first] - margins[:, second]
         return -margins if self.rule == "binary" else margins
 
-    def typical_rows(self, count: int = 1) -> Matrix:
-        """Rows of medians and commonest categories, or of zeros for a sparse model."""
+    def typical_rows(self) -> Matrix:
+        """One row of medians and commonest categories, or of zeros for a sparse model."""
         if width := self.schema.sparse_width:
-            return csr((count, width))
-        return np.tile(self.schema.fills, (count, 1))
+            return csr((1, width))
+        row = [c.fill if isinstance(c, Number) else c.common for c in self.schema.columns]
+        return np.array([row], dtype=np.float64)
 
     def warm(self) -> None:
         """Lay out and compile both precisions now, so that no caller waits for that later."""

@@ -250,7 +250,7 @@ class Registry:
 def _in_brief(description: dict[str, Any]) -> dict[str, Any]:
     card = description["card"]
     metrics = {
-        split: {key: value for key, value in found.items() if not isinstance(value, list)}
+        split: {key: value for key, value in found.items() if not isinstance(value, list | dict)}
         for split, found in card.get("metrics", {}).items()
     }
     return {"created": card.get("created"), "kernel": description["kernel"], "metrics": metrics}

@@ -70,6 +70,7 @@ class Category(Struct, frozen=True, dict=True, tag="category", tag_field="kind")
     values: tuple[str, ...]
     fill: int
     blanks: bool = False
+    common: int = 0  # the index of the commonest value
 
     @property
     def width(self) -> int:
@@ -118,6 +119,10 @@ class Schema(Struct, frozen=True, dict=True):
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
+
+    def name_of(self, column: int) -> str:
+        """A sparse model's columns go by their index."""
+        return str(column) if self.sparse_width else self.names[column]
 
     @cached_property
     def unused(self) -> tuple[str, ...]:

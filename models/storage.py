@@ -14,6 +14,7 @@ from .encoding import Encoding
 from .errors import DamagedModelError
 from .machines import Linear, Machine, Rbf
 from .model import Model
+from .profile import Density, Picture
 from .schema import Label, Schema
 from .scores import Rule
 
@@ -44,6 +45,10 @@ def to_files(model: Model) -> dict[str, bytes]:
     else:
         arrays |= _vector_arrays(machine.vectors)
         arrays |= {"coefficients": machine.coefficients, "groups": machine.groups}
+    for part, fitted in (("density", model.density), ("picture", model.picture)):
+        arrays |= {
+            f"{part}_{name}": array for name, array in (vars(fitted) if fitted else {}).items()
+        }
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, **arrays)
     description = {
@@ -66,11 +71,12 @@ def from_files(files: Mapping[str, bytes], tag: str) -> Model:
             arrays = _Arrays(archive)
         encoding = _encoding(described.schema, arrays)
         machine = _machine(described, encoding.features, arrays)
+        density = _density(described.schema.features, arrays) if "density_mean" in arrays else None
+        picture = _picture(encoding.features, arrays) if "picture_axes" in arrays else None
     except (ValueError, KeyError, zipfile.BadZipFile, msgspec.ValidationError) as error:
         raise DamagedModelError(f"{tag} is damaged: {error}.") from None
-    return Model(
-        encoding, machine, described.classes, described.rule, described.temperature, described.card
-    )
+    parts = (described.classes, described.rule, described.temperature, described.card)
+    return Model(encoding, machine, *parts, density, picture)
 
 
 class _Arrays(dict[str, Array]):
@@ -99,6 +105,33 @@ def _encoding(schema: Schema, arrays: _Arrays) -> Encoding:
         arrays.shaped("scale", schema.features),
         arrays.shaped("projection", schema.features, None) if "projection" in arrays else None,
     )
+
+
+def _density(features: int, arrays: _Arrays) -> Density:
+    components, k = arrays.shaped("density_centres", None, None).shape
+    shapes = {
+        "mean": (features,),
+        "spread": (features,),
+        "basis": (features, k),
+        "noise": (1,),
+        "log_weights": (components,),
+        "centres": (components, k),
+        "whiteners": (components, k, k),
+        "quantiles": (None,),
+    }
+    return Density(**{name: arrays.shaped(f"density_{name}", *s) for name, s in shapes.items()})
+
+
+def _picture(features: int, arrays: _Arrays) -> Picture:
+    rows = len(arrays["picture_points"])
+    shapes = {
+        "origin": (features,),
+        "axes": (features, 2),
+        "points": (rows, 2),
+        "labels": (rows,),
+        "is_support": (rows,),
+    }
+    return Picture(**{name: arrays.shaped(f"picture_{name}", *s) for name, s in shapes.items()})
 
 
 def _machine(described: _Description, features: int, arrays: _Arrays) -> Machine:

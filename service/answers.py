@@ -1,11 +1,13 @@
 """The questions that a loaded model answers, as plain data. Nothing here knows a wire format."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..models.arrays import Floats, Ints, Matrix
+from ..models.explain import Explainer, as_lists
 from ..models.model import Model
 from ..models.oddities import Inspector, Oddity
 from ..models.schema import Number
@@ -15,7 +17,7 @@ from .instances import InstanceReader
 from .metrics import ModelMetrics
 
 MAX_REPLY_NUMBERS = 5_000_000
-PER_ROW = {"predictions", "scores", "pair_margins", "probabilities"}  # keys of a reply
+PER_REQUEST = {"model", "version", "classes", "pairs"}  # the other keys of a reply go by row
 
 
 class Decision(NamedTuple):
@@ -36,6 +38,10 @@ class Served:
         self.reader = InstanceReader(model.schema)
         self.metrics = ModelMetrics(model)
         self.inspect = Inspector(model.schema).inspect
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self.model)
 
     def decide(self, rows: Matrix, with_scores: bool) -> Decision:
         scorer, oddities = self.model.scorer, self.inspect(rows)
@@ -111,8 +117,15 @@ def predict_proba(served: Served, rows: Matrix) -> dict[str, Any]:
     return served.reply(decision, classes=model.classes, probabilities=probabilities)
 
 
+def explain(served: Served, rows: Matrix) -> dict[str, Any]:
+    explainer, model = served.explainer, served.model
+    check_reply_size(rows, len(model.schema.columns) + len(model.machine.intercepts))
+    decision = served.decide(rows, with_scores=False)
+    return served.reply(decision, **as_lists(model, explainer.explain(rows, decision.labels)))
+
+
 Question = Callable[[Served, Matrix], dict[str, Any]]
 
 QUESTIONS: dict[str, Question] = {
-    question.__name__: question for question in (predict, decision_scores, predict_proba)
+    question.__name__: question for question in (predict, decision_scores, predict_proba, explain)
 }

@@ -108,9 +108,15 @@ class SvmService:
     def predict_proba(self, instances: list[Any], model: str | None = None) -> dict[str, Any]:
         return _ask("predict_proba", instances, model)
 
+    @_api
+    def explain(self, instances: list[Any], model: str | None = None) -> dict[str, Any]:
+        return _ask("explain", instances, model)
+
 
 for _reference in filter(None, _settings.bake.split(",")):
-    SvmService.models.append(bentoml.models.BentoModel("{}:{}".format(*Registry().resolve(_reference))))  # type: ignore[attr-defined]
+    SvmService.models.append(
+        bentoml.models.BentoModel("{}:{}".format(*Registry().resolve(_reference)))
+    )  # type: ignore[attr-defined]
 
 
 def _ask(

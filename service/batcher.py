@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Raw
 
-from .answers import PER_ROW, Question, Served
+from .answers import PER_REQUEST, Question, Served
 
 # A caller who is alone gains nothing from the extra turns, so this many requests then skip them.
 _DIRECT_RUN = 16
@@ -58,7 +58,7 @@ class Batcher:
 def _together(served: Served, question: Question, batch: list[_Waiting]) -> list[dict[str, Any]]:
     rows = served.reader.read([row for each in batch for row in each.instances])
     whole = question(served, rows)
-    has_warnings, per_row = whole.pop("warnings", None), PER_ROW & whole.keys()
+    has_warnings, per_row = whole.pop("warnings", None), whole.keys() - PER_REQUEST
     replies, first = [], 0
     for each in batch:
         reply, last = whole.copy(), first + len(each.instances)

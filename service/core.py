@@ -6,16 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from typing import TypeVar
 
+from ..models.arrays import Matrix
 from ..models.registry import Registry
+from ..models.schema import Label
 from ..models.threads import one_core
 from .answers import Served
 from .batcher import Batcher
 from .catalog import Catalog
 from .exchange import SMALL_BODY, Request
-from ..models.arrays import Matrix
-from ..models.schema import Label
-from .shadow import Copy, Shadows
 from .settings import ServiceSettings
+from .shadow import Copy, Shadows
 
 Result = TypeVar("Result")
 

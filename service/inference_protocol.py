@@ -117,7 +117,9 @@ def _answer(
         array = model.probabilities(array) if output.name == "predict_proba" else array
         tensor = {"name": output.name, "datatype": datatype_of(array), "shape": array.shape}
         is_binary = output.parameters and output.parameters.binary_data
-        if is_binary or (is_binary is None and asked.parameters and asked.parameters.binary_data_output):
+        if is_binary or (
+            is_binary is None and asked.parameters and asked.parameters.binary_data_output
+        ):
             parts.append(to_binary(array))
             outputs.append(tensor | {"parameters": {"binary_data_size": len(parts[-1])}})
         else:

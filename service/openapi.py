@@ -28,13 +28,23 @@ _QUESTIONS: dict[str, tuple[str, dict[str, Any]]] = {
         {
             "classes": list[Label],
             "scores": _Table,
-            "pairs": NotRequired[list[tuple[Label, Label]]],
+            "pairs": NotRequired[list[list[Label]]],
             "pair_margins": NotRequired[_Table],
         },
     ),
     "predict_proba": (
         "Each row's probability for each class",
         {"classes": list[Label], "probabilities": _Table},
+    ),
+    "explain": (
+        "Each column's contribution to the winner's margin over its nearest rival",
+        {
+            "rivals": list[Label],
+            "margins": list[float],
+            "baselines": list[float],
+            "contributions": list[dict[str, float]],
+            "typicality": list[float],
+        },
     ),
 }
 _MODEL = {"name": "model", "in": "path", "required": True, "schema": {"type": "string"}}

@@ -7,6 +7,7 @@ import msgspec
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from ..models.schema import Schema
+from .answers import QUESTIONS
 from .core import Core
 from .errors import HttpError
 from .exchange import Reply, Request, json_reply
@@ -53,6 +54,7 @@ def _describe(core: Core, reference: str) -> dict[str, Any]:
         "version": version,
         "kernel": description["kernel"],
         "classes": description["classes"],
+        "questions": list(QUESTIONS) if description["temperature"] else list(QUESTIONS)[:2],
         "schema": schema,
         "settings": card.get("settings", {}),
         "metrics": card.get("metrics", {}),

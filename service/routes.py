@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import NamedTuple
 
-from . import inference_protocol, overview
+from . import console, inference_protocol, overview
 from .answers import QUESTIONS
 from .exchange import Reply
 from .scoring import score
@@ -43,6 +43,9 @@ ROUTES = [
             ("GET", "", inference_protocol.model_metadata),
         )
     ),
+    Route("GET", "/", partial(console.static, file="console.html"), is_public=True),
+    Route("GET", "/docs", partial(console.static, file="docs.html"), is_public=True),
+    Route("GET", "/static/{file}", console.static, is_public=True),
     Route("GET", "/schema.json", None),  # what BentoML's client reads first
 ]
 

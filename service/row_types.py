@@ -39,9 +39,7 @@ def example_row(schema: Schema) -> dict[str, Any]:
     if schema.sparse_width:
         return {"indices": [0], "values": [1.0]}
     return {
-        c.name: float(f"{c.fill:.12g}")
-        if isinstance(c, Number)
-        else c.values[c.fill % len(c.values)]
+        c.name: float(f"{c.fill:.12g}") if isinstance(c, Number) else c.values[c.common]
         for c in schema.columns
     }
 

@@ -1,14 +1,14 @@
 """The JSON routes that score rows."""
 
 from functools import partial
-
 from typing import Any
+
 from ..models.arrays import Matrix
 from .answers import QUESTIONS, Question, Served, pairwise_scores
 from .core import Core
-from .envelope import Envelope, open_envelope
+from .envelope import open_envelope
 from .errors import HttpError
-from .exchange import JSON, Reply, Request, encode_json
+from .exchange import Reply, Request, encode_json
 
 _SLOW_TO_SPLIT = 1 << 21  # bytes
 
@@ -35,7 +35,7 @@ async def score(core: Core, request: Request, question: str, model: str | None =
         core.mirror(request, read, answer["predictions"])
         return Reply(encode_json(answer))
 
-    if core.is_small(body, served, request.rows):
+    if question != "explain" and core.is_small(body, served, request.rows):
         return finish(await core.batcher.ask(served, ask, envelope.instances))
     return await core.off_loop(request, lambda: finish(ask(served, read(served))))
 

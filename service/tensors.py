@@ -33,7 +33,9 @@ class Parameters(msgspec.Struct):
 
 class Tensor(msgspec.Struct):
     name: str
-    shape: Annotated[list[Annotated[int, msgspec.Meta(ge=0)]], msgspec.Meta(min_length=1, max_length=2)]
+    shape: Annotated[
+        list[Annotated[int, msgspec.Meta(ge=0)]], msgspec.Meta(min_length=1, max_length=2)
+    ]
     datatype: Datatype
     data: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
     parameters: Parameters | None = None
@@ -166,4 +168,6 @@ def _refuse_cells(is_bad: Array, schema: Schema) -> None:
 
 
 def _bad_tensor(name: str, problem: str) -> HttpError:
-    return HttpError(422, f"The tensor {name[:200]!r} {problem}.", [detail(None, name[:200], problem)])
+    return HttpError(
+        422, f"The tensor {name[:200]!r} {problem}.", [detail(None, name[:200], problem)]
+    )

@@ -110,8 +110,9 @@ def _category(name: str, cells: pa.Array, forced: bool) -> Learned | str:
     if not forced and (reason := _why_useless(values, len(present), blanks)):
         return reason
     # That a cell was blank is often telling, so blanks in training become a value of their own.
-    fill = len(values) if blanks else int(np.bincount(present).argmax())
-    return Learned(Category(name, tuple(values), fill, blanks), codes)
+    common = int(np.bincount(present).argmax())
+    fill = len(values) if blanks else common
+    return Learned(Category(name, tuple(values), fill, blanks, common), codes)
 
 
 def _why_useless(values: list[str], rows: int, blanks: bool) -> str | None:

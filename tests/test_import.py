@@ -49,7 +49,9 @@ def with_gaps(rows, seed):
         SVC(kernel="linear"),
         NuSVC(nu=0.8),
         LinearSVC(fit_intercept=False),
-        make_pipeline(RobustScaler(), LinearSVC(multi_class="crammer_singer", max_iter=10**6, C=0.01)),
+        make_pipeline(
+            RobustScaler(), LinearSVC(multi_class="crammer_singer", max_iter=10**6, C=0.01)
+        ),
         make_pipeline(MinMaxScaler(), "passthrough", PCA(2, whiten=True), SVC()),
         make_pipeline(FastICA(2, random_state=0), MaxAbsScaler(), SVC(kernel="linear")),
         GridSearchCV(make_pipeline(StandardScaler(), SVC()), {"svc__C": [1, 10]}, cv=2),
@@ -80,24 +82,34 @@ def test_vote_ties_go_as_in_libsvm(cli):
         OneHotEncoder(handle_unknown="ignore"),
         OneHotEncoder(drop="first", handle_unknown="ignore"),
         OneHotEncoder(max_categories=2, handle_unknown="infrequent_if_exist"),
-        make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder(handle_unknown="ignore", sparse_output=False), StandardScaler()),
+        make_pipeline(
+            SimpleImputer(strategy="most_frequent"),
+            OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+            StandardScaler(),
+        ),
     ],
     ids=range(4),
 )
 def test_a_column_transformer(cli, for_categories, svm):
     numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
-    columns = make_column_transformer((for_categories, ["region", "level"]), (numbers, ["income", "age", "since"]))
+    columns = make_column_transformer(
+        (for_categories, ["region", "level"]), (numbers, ["income", "age", "since"])
+    )
     pipeline = make_pipeline(columns, svm).fit(*with_gaps(300, 0))
     model, (rows, _) = imported(cli, pipeline), with_gaps(1000, 1)
     rows.loc[5, "region"] = "MARS"
     assert model.columns == ("age", "income", "region", "level", "since")
-    np.testing.assert_allclose(model.decision_scores(rows)[:, 1], pipeline.decision_function(rows), atol=1e-6)
+    np.testing.assert_allclose(
+        model.decision_scores(rows)[:, 1], pipeline.decision_function(rows), atol=1e-6
+    )
 
 
 def test_a_remainder_and_an_encoder_that_refuses_unknown_values(cli):
     table = people().drop(columns=["id", "label"])
     steps = [("c", OneHotEncoder(), make_column_selector(dtype_exclude="number"))]
-    pipeline = make_pipeline(ColumnTransformer(steps, remainder="passthrough"), StandardScaler(), PCA(3), SVC())
+    pipeline = make_pipeline(
+        ColumnTransformer(steps, remainder="passthrough"), StandardScaler(), PCA(3), SVC()
+    )
     model = imported(cli, pipeline.fit(table, people().label))
     np.testing.assert_array_equal(model.predict(table), pipeline.predict(table))
 
@@ -143,7 +155,9 @@ def test_an_export_opens_in_another_store_and_is_never_unpickled(cli, churn):
     assert cli("export", "churn", "-o", "churn.svm").code == 0
     result = cli("import", "churn.svm", "--store", "other")
     assert result.code == 0 and "Unpickling" not in result.err
-    assert (svmserve.load("churn", "other").predict_proba([ROW]) == churn.predict_proba([ROW])).all()
+    assert (
+        svmserve.load("churn", "other").predict_proba([ROW]) == churn.predict_proba([ROW])
+    ).all()
     flip_a_bit(Path("churn.svm"))
     assert "is damaged" in cli("import", "churn.svm").err
     joblib.dump(SVC(), "pickle.svm")

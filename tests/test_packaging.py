@@ -124,7 +124,10 @@ def test_a_bento_serves_the_models_baked_into_it(clone, churn, store, tmp_path, 
     # An export holds what `bentoml containerize` copies into an image.
     run(*BENTOML, "export", "svmserve:1", tmp_path / "bento.tar")
     run("tar", "--extract", "--one-top-level", "--file", tmp_path / "bento.tar")
-    bento, command = tmp_path / "bento", (*BENTOML, "serve", tmp_path / "bento", "--host", "127.0.0.1")
+    bento, command = (
+        tmp_path / "bento",
+        (*BENTOML, "serve", tmp_path / "bento", "--host", "127.0.0.1"),
+    )
     env = {"SVMSERVE_STORE": "", "BENTO_PATH": str(bento), "BENTOML_HOME": str(tmp_path / "empty")}
     with serving(store, command=command, **env) as server:
         assert server.ask(ROW).json()["version"] == 2

@@ -24,12 +24,18 @@ from svmserve.service.settings import ServiceSettings
 
 
 def train_linear(table=None, name="churn", **options):
-    return svmserve.train(people() if table is None else table, name=name, kernel="linear", C=1, **options)
+    return svmserve.train(
+        people() if table is None else table, name=name, kernel="linear", C=1, **options
+    )
 
 
 def version(server):
     """On a new connection, which any worker may take."""
-    return httpx.post(f"{server.url}/predict", json={"instances": [ROW]}, timeout=60).json().get("version")
+    return (
+        httpx.post(f"{server.url}/predict", json={"instances": [ROW]}, timeout=60)
+        .json()
+        .get("version")
+    )
 
 
 def test_fifty_changes_under_load_lose_no_request(churn, store):
@@ -42,7 +48,13 @@ def test_fifty_changes_under_load_lose_no_request(churn, store):
             while not done.is_set():
                 replies.append(client.post("/decision_scores", json={"instances": [ROW]}))
                 if len(replies) % 20 == 0:
-                    replies.append(client.post("/decision_scores", json={"instances": [ROW]}, headers={"connection": "close"}))
+                    replies.append(
+                        client.post(
+                            "/decision_scores",
+                            json={"instances": [ROW]},
+                            headers={"connection": "close"},
+                        )
+                    )
         return [reply.raise_for_status().json() for reply in replies]
 
     with serving(store, "--workers", "2") as server, ThreadPoolExecutor(3) as pool:
@@ -173,7 +185,9 @@ def test_overload_is_refused_at_once_and_sigterm_drains(churn, store):
     body = json.dumps({"instances": [ROW] * 2000}).encode()
     with serving(store, "--max-in-flight", "1") as server, ExitStack() as stack:
         abandoned = stack.enter_context(begin_upload(server, body))
-        refusal = wait_for(lambda: [r for r in [server.post("/predict", content=body)] if r.is_error])
+        refusal = wait_for(
+            lambda: [r for r in [server.post("/predict", content=body)] if r.is_error]
+        )
         assert (refusal[0].status_code, refusal[0].headers["retry-after"]) == (503, "1")
         assert server.ask(ROW).status_code == 200
         abandoned.close()

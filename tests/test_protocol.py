@@ -66,10 +66,16 @@ def test_one_matrix(server, client, dtype, binary):
 @pytest.mark.parametrize("binary", [True, False])
 def test_named_columns_or_a_matrix_of_text(server, client, binary):
     expected = server.load("churn").predict(TABLE).tolist()
-    columns = [tensor(name, TABLE[name].to_numpy()[:, None], binary) for name in reversed(TABLE.columns)]
-    matrix = tensor("x", TABLE[["age", "income", "region"]].to_numpy().astype(str).astype(object), binary)
+    columns = [
+        tensor(name, TABLE[name].to_numpy()[:, None], binary) for name in reversed(TABLE.columns)
+    ]
+    matrix = tensor(
+        "x", TABLE[["age", "income", "region"]].to_numpy().astype(str).astype(object), binary
+    )
     for inputs in (columns, [matrix]):
-        result = client.infer("churn", inputs, outputs=[triton.InferRequestedOutput("predict", binary)])
+        result = client.infer(
+            "churn", inputs, outputs=[triton.InferRequestedOutput("predict", binary)]
+        )
         assert result.as_numpy("predict").astype(str).tolist() == expected
         assert result.as_numpy("predict_proba") is None
 
@@ -97,9 +103,16 @@ def test_refusals_reach_the_client(client, model, name, array, message):
 
 
 def test_a_body_that_lies_about_its_sizes(server):
-    inputs = [{"name": "x", "shape": [1, 4], "datatype": "FP64", "parameters": {"binary_data_size": 32}}]
+    inputs = [
+        {"name": "x", "shape": [1, 4], "datatype": "FP64", "parameters": {"binary_data_size": 32}}
+    ]
     head = json.dumps({"inputs": inputs}).encode()
-    for tail, length, status in ((32, len(head), 200), (31, len(head), 422), (40, len(head), 422), (32, 999, 400)):
+    for tail, length, status in (
+        (32, len(head), 200),
+        (31, len(head), 422),
+        (40, len(head), 422),
+        (32, 999, 400),
+    ):
         headers = {"Inference-Header-Content-Length": str(length)}
         reply = server.post("/v2/models/blobs/infer", content=head + bytes(tail), headers=headers)
         assert reply.status_code == status

@@ -17,7 +17,6 @@ from svmserve.models.encoding import Encoding
 from svmserve.models.kernel import KernelTo
 from svmserve.models.machines import Rbf
 from svmserve.models.rbf import Expansion
-from svmserve.models.schema import Number, Schema
 from svmserve.models.scorer import Scorer
 
 problems = st.fixed_dictionaries(
@@ -37,8 +36,7 @@ def fitted(seed, columns, classes, C, gamma, rule="ovo"):
     svm = SVC(C=C, gamma=gamma, decision_function_shape="ovo").fit(X[:200], y[:200])
     groups = svm.n_support_ if classes > 2 else np.array([len(svm.support_)])
     machine = Rbf(svm.support_vectors_, svm.dual_coef_, groups, svm.intercept_, gamma)
-    schema = Schema(tuple(Number(str(at), 0.0) for at in range(columns)))
-    encoding = Encoding(schema, np.zeros(columns), np.ones(columns))
+    encoding = Encoding.identity(columns)
     return svm, Scorer(encoding, machine, rule if classes > 2 else "binary", classes), X[200:]
 
 

@@ -15,7 +15,6 @@ from ..models.arrays import Array, Floats, Ints, Matrix, csr, dense, is_dense
 from ..models.encoding import Encoding
 from ..models.errors import InputError
 from ..models.machines import Linear
-from ..models.schema import Number, Schema
 from ..models.scorer import OVERFLOW, OVERFLOW_MESSAGE, Scorer
 from ..models.scores import Rule
 from .dual import TOLERANCE, Dual, DualFit
@@ -76,7 +75,9 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         dual = Dual(X, labels, rule, tolerance=self.tol, cache_bytes=int(self.cache_size * 2**20))
         gamma = self._gamma_for(X, given) if self.kernel == "rbf" else None
         fit = next(dual.path(weights, gamma, [float(self.C)]))
-        self._scorer = Scorer(_identity(X), fit.machine, rule, count)
+        self._scorer = Scorer(
+            Encoding.identity(X.shape[1], not is_dense(X)), fit.machine, rule, count
+        )
         self._describe(dual, fit, X, labels, weights)
         self.support_: Ints = used[self.support_]
         return self
@@ -148,11 +149,3 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.intercept_, self.n_iter_ = fit.machine.intercepts, fit.steps
         if isinstance(fit.machine, Linear):
             self.coef_ = fit.machine.weights.T
-
-
-def _identity(X: Matrix) -> Encoding:
-    width = X.shape[1]
-    if not is_dense(X):
-        return Encoding(Schema(sparse_width=width), np.empty(0), np.ones(width))
-    schema = Schema(tuple(Number(str(at), 0.0) for at in range(width)))
-    return Encoding(schema, np.zeros(width), np.ones(width))

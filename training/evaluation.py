@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from ..models.drift import Drift
 from ..models.errors import InputError
 from ..models.model import Model
 from ..models.scorer import OVERFLOW, OVERFLOW_MESSAGE
@@ -38,4 +41,6 @@ def measure(model: Model, test: Dataset) -> dict[str, Any]:
     if OVERFLOW in answers:
         row = answers.tolist().index(OVERFLOW) + 1
         raise InputError(f"Test row {row} cannot be scored: {OVERFLOW_MESSAGE}.")
-    return summarise(test.labels, answers, scores, model.temperature, model.classes) | test.facts
+    drift = Drift.of(model, test.rows, np.ones(len(answers))).summary(model)
+    metrics = summarise(test.labels, answers, scores, model.temperature, model.classes)
+    return metrics | drift | test.facts

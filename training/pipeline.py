@@ -2,12 +2,9 @@
 
 import logging
 import math
-import platform
 import time
 from collections.abc import Callable
 from dataclasses import asdict, replace
-from datetime import UTC, datetime
-from importlib.metadata import version
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,13 +15,16 @@ from ..models.errors import InputError
 from ..models.model import Model
 from ..models.schema import Spellings, spell
 from ..tables.dataset import Dataset
+from .baselines import compare
 from .calibration import fit_temperature, recall_shift
 from .candidates import Candidates, Choice
 from .card import new_card
+from .curves import curves
 from .features import learn_encoding
 from .folds import FOLDS, assign_folds, groups_of, stratified_sample
 from .metrics import summarise
 from .parallel import Deadline
+from .profiling import with_profile
 from .search import Search
 from .settings import Settings
 
@@ -76,16 +76,14 @@ class _Training:
         if choice.gamma and self.settings.budget and rows * self.settings.budget > BUDGET_CELLS:
             rows = BUDGET_CELLS // self.settings.budget
             self._note(f"To bound memory, the model is fitted on a sample of {rows:,} rows.")
-        candidates, sample = self._candidates(rows, searching=False)
+        candidates = self._candidates(rows, searching=False)
         self.progress("Fitting", 0)
         fit = candidates.fit(choice)
         rule = candidates.learner(choice.gamma).rule
         model = Model(self.encoding, fit.machine, self.data.classes, rule, temperature=1.0)
-        metrics = {}
+        measured = {}
         if held_out := self._validate(candidates, choice):
-            model, metrics["cv"] = self._calibrate(
-                model, held_out._replace(rows=sample[held_out.rows])
-            )
+            model, measured = self._calibrate(model, candidates, held_out)
         elif self.settings.min_recall:
             raise InputError("--min-recall needs rows enough to validate both classes.")
         card = new_card(
@@ -93,11 +91,11 @@ class _Training:
             settings=self._describe(choice, rule),
             support_vectors=fit.support_vectors,
             margin=fit.margin,
-            metrics=metrics,
             search=search,
             notes=self.notes,
+            **measured,
         )
-        return replace(model, card=card)
+        return with_profile(replace(model, card=card), self.data.rows, self.data.labels, self.rng)
 
     def _plan(self) -> None:
         """Settle what the table's size decides."""
@@ -128,7 +126,7 @@ class _Training:
         if len(self.data.labels) > SEARCH_ROWS:
             self._note(f"The search uses a sample of {SEARCH_ROWS:,} rows.")
         self.progress("Searching", 0)
-        candidates, _ = self._candidates(SEARCH_ROWS, searching=True)
+        candidates = self._candidates(SEARCH_ROWS, searching=True)
         deadline = Deadline(self.started + 0.7 * (settings.time_limit or math.inf))
         search = Search(candidates, deadline, lambda done: self.progress("Searching", done))
         choice = search.run()
@@ -136,8 +134,8 @@ class _Training:
             self._note("The time limit cut the search short.")
         return choice, search.record()
 
-    def _candidates(self, size: int, searching: bool) -> tuple[Candidates, Ints]:
-        """About `size` rows with new folds, and which rows they are."""
+    def _candidates(self, size: int, searching: bool) -> Candidates:
+        """About `size` rows, with new folds."""
         rows, labels = self.data.rows, self.data.labels
         sample = np.arange(len(labels))
         if size < len(labels):
@@ -148,7 +146,7 @@ class _Training:
         weights = self.weights[sample] * (shares / len(self.data.labels))[labels]
         folds = assign_folds(labels, self.groups[sample], self.rng)
         parts = (self.encoding, rows, labels, weights, folds, self.settings, self.landmarks)
-        return Candidates(*parts, searching), sample
+        return Candidates(*parts, searching)
 
     def _validate(self, candidates: Candidates, choice: Choice) -> HeldOut | None:
         rows: list[Ints] = []
@@ -166,17 +164,27 @@ class _Training:
             self._note(f"These classes have too few distinct rows to be validated: {names}.")
         return HeldOut(np.concatenate(rows), np.concatenate(scores)) if rows else None
 
-    def _calibrate(self, model: Model, held_out: HeldOut) -> tuple[Model, dict[str, Any]]:
-        truth, scores, machine = self.data.labels[held_out.rows], held_out.scores, model.machine
+    def _calibrate(
+        self, model: Model, candidates: Candidates, held_out: HeldOut
+    ) -> tuple[Model, dict[str, Any]]:
+        truth, scores, machine = candidates.labels[held_out.rows], held_out.scores, model.machine
         if self.settings.min_recall and (c := self.recall_class) is not None:
             if c not in truth:
                 raise InputError("--min-recall needs rows enough to validate its class.")
             shift = recall_shift(scores[truth == c, c], self.settings.min_recall[1]) * (2 * c - 1)
             machine = replace(machine, intercepts=machine.intercepts + shift)
             scores = scores + np.array([-shift, shift])
-        temperature = fit_temperature(truth, scores, self.weights[held_out.rows])
-        metrics = summarise(truth, scores.argmax(axis=1), scores, temperature, model.classes)
-        return replace(model, machine=machine, temperature=temperature), metrics
+        temperature = fit_temperature(truth, scores, candidates.weights[held_out.rows])
+        model, answers = (
+            replace(model, machine=machine, temperature=temperature),
+            scores.argmax(axis=1),
+        )
+        self.progress("Comparing", 0)
+        return model, {
+            "metrics": {"cv": summarise(truth, answers, scores, temperature, model.classes)},
+            "curves": curves(truth, model.probabilities(scores)),
+            "baselines": compare(candidates, held_out.rows, answers),
+        }
 
     def _describe(self, choice: Choice, rule: str) -> dict[str, Any]:
         settings = self.settings

@@ -43,5 +43,9 @@ def _with_onnx():
 by_position = _with_onnx() if os.environ.get("PEER_ONNX") else _with_sklearn
 
 
+def scores(rows):
+    return model.decision_function(np.array(rows))
+
+
 def by_name(rows):
     return by_position([list(vars(row).values()) for row in rows])

@@ -44,7 +44,7 @@ def onnx_session(model, example, threads=0):
     return onnxruntime.InferenceSession(graph.SerializeToString(), options)
 
 
-def fit_and_score(library, data, C, gamma, with_onnx=True):
+def fit_and_score(library, data, C, gamma):
     """Seconds to fit, to label the test rows and to score them, in each precision."""
     X, y, test, truth = _load(data)
     found = {"fit": {}, "labels": {}, "scores": {}}
@@ -58,11 +58,35 @@ def fit_and_score(library, data, C, gamma, with_onnx=True):
     if library != "intelex":
         found["accuracy"] = svm.score(test, truth)
         Path(data).with_suffix(".svc").write_bytes(pickle.dumps(svm))
-        if with_onnx and isinstance(test, np.ndarray):
+        if isinstance(test, np.ndarray):
             rows = test.astype(np.float32)
             session = onnx_session(svm, rows[:1])
             found["labels"]["ONNX Runtime"] = best_time(lambda: session.run(["label"], {"X": rows}))
     return found
+
+
+def linear(data, C):
+    """Seconds for LinearSVC to fit with five-fold validation, and to label all rows and one."""
+    from sklearn.model_selection import cross_val_score
+    from sklearn.svm import LinearSVC
+
+    X, y, test, _ = _load(data)
+    svm = LinearSVC(C=C)
+    return {
+        "train": best_time(lambda: (cross_val_score(svm, X, y), svm.fit(X, y))),
+        "labels": best_time(lambda: svm.predict(test)),
+        "one row": best_time(lambda: svm.predict(test[:1])),
+    }
+
+
+def explain(data, C, gamma):
+    """KernelExplainer's default sampling, against one typical row as svmserve has it."""
+    import shap
+
+    X, y, test, _ = _load(data)
+    svm = _svc("scikit-learn", C=C, gamma=gamma).fit(X, y)
+    explainer = shap.KernelExplainer(svm.decision_function, np.median(X, axis=0)[None])
+    return best_time(lambda: explainer.shap_values(test[:1], silent=True))
 
 
 def grid_search(data):

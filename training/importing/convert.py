@@ -6,8 +6,19 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 from scipy import sparse
+from scipy.sparse.linalg import lsqr
 
-from ...models.arrays import WIDE, Array, Floats, Matrix, csr, dense, is_dense, narrow_indices, stack
+from ...models.arrays import (
+    WIDE,
+    Array,
+    Floats,
+    Matrix,
+    csr,
+    dense,
+    is_dense,
+    narrow_indices,
+    stack,
+)
 from ...models.encoding import Encoding
 from ...models.errors import InputError
 from ...models.machines import Linear, Machine, Rbf
@@ -29,7 +40,9 @@ class Conversion:
             raise InputError(f"{type(first).__name__} cannot be converted: it takes no columns.")
         width, names = first.n_features_in_, getattr(first, "feature_names_in_", None)
         categories = find_categories(steps, width)
-        self.before = Preprocessing(steps, width, None if names is None else list(names), categories)
+        self.before = Preprocessing(
+            steps, width, None if names is None else list(names), categories
+        )
         # LinearSVC does not record what it was fitted on, so its width has to tell.
         was_sparse = getattr(self.svm, "_sparse", width > WIDE)
         self.is_sparse = was_sparse and names is None and not categories and len(steps) < 2
@@ -86,7 +99,7 @@ class Conversion:
         centre = self.svm.support_vectors_.mean(axis=0) if hasattr(self.svm, "support_") else 0
         gap = np.ravel(centre) - dense(self.before(self.before.base[None]))[0]
         sizes = np.sqrt(responses.multiply(responses).sum(axis=1)).clip(min=1e-300)
-        typical = sparse.linalg.lsqr(responses / sizes[:, None], gap, atol=1e-12, btol=1e-12)[0] / sizes
+        typical = lsqr((responses / sizes[:, None]).T, gap, atol=1e-12, btol=1e-12)[0] / sizes
         for at, column in enumerate(columns):
             if isinstance(column, Number) and not column.blanks:
                 columns[at] = replace(column, fill=float(typical[schema.starts[at]]))
@@ -128,7 +141,7 @@ class Conversion:
 def _absorb(
     machine: Machine, schema: Schema, offset: Floats, responses: Matrix, origin: Floats
 ) -> tuple[Encoding, Machine]:
-    """An encoding and machine for the map `one_hot @ responses + origin`, which ours cannot shift."""
+    """For features `one_hot @ responses + origin`. The origin moves into the machine."""
     encoding, back = Encoding(schema, offset, np.ones(schema.features)), None
     per_feature, per_output = np.diff(responses.indptr), np.diff(responses.tocsc().indptr)
     if per_feature.max() <= 1 and (per_output == 1).all():  # it only scales and reorders
@@ -141,7 +154,9 @@ def _absorb(
     vectors = dense(machine.vectors) - origin if origin.any() else machine.vectors
     vectors = vectors if back is None else vectors @ back
     vectors = np.ascontiguousarray(vectors) if is_dense(vectors) else csr(vectors)
-    return encoding, Rbf(vectors, machine.coefficients, machine.groups, machine.intercepts, machine.gamma)
+    return encoding, Rbf(
+        vectors, machine.coefficients, machine.groups, machine.intercepts, machine.gamma
+    )
 
 
 def _nearby_rows(model: Model) -> Matrix:

@@ -11,7 +11,6 @@ import msgspec
 import numpy as np
 
 from ...models.errors import InputError
-from ...models.machines import Rbf
 from ...models.model import Model
 from ...models.schema import Column, Number, fold
 from ...tables.dataset import Dataset, find_target, read_test
@@ -19,7 +18,9 @@ from ...tables.sources import open_table, rereadable
 from ...tables.table import ReadOptions
 from ..calibration import fit_temperature
 from ..card import new_card
+from ..curves import curves
 from ..evaluation import measure
+from ..profiling import with_profile
 from .convert import Conversion
 
 log = logging.getLogger(__name__)
@@ -64,7 +65,7 @@ def _names(
 
 
 def _fitted_to(model: Model, data: Dataset) -> Model:
-    """With what needs rows: the columns' ranges, the temperature, and metrics."""
+    """With what needs rows: the columns' ranges, the temperature, the profile, and metrics."""
 
     def with_range(at: int, column: Column) -> Column:
         present = data.rows[~np.isnan(data.rows[:, at]), at]
@@ -73,13 +74,21 @@ def _fitted_to(model: Model, data: Dataset) -> Model:
         return msgspec.structs.replace(column, low=float(present.min()), high=float(present.max()))
 
     columns = tuple(with_range(*each) for each in enumerate(model.schema.columns))
-    encoding = replace(model.encoding, schema=msgspec.structs.replace(model.schema, columns=columns))
+    encoding = replace(
+        model.encoding, schema=msgspec.structs.replace(model.schema, columns=columns)
+    )
     measure(model, data)  # refuses rows that overflow
     known = np.flatnonzero(data.labels >= 0)
     _, scores = model.scorer.decide(data.rows[known])
+    if len(known) < 2:
+        raise InputError("--data needs more labelled rows.")
     temperature = fit_temperature(data.labels[known], scores, np.ones(len(known)))
     model = replace(model, encoding=encoding, temperature=temperature)
-    return replace(model, card=model.card | {"metrics": {"test": measure(model, data)}})
+    model = with_profile(model, data.rows[known], data.labels[known], np.random.default_rng(0))
+    found = curves(data.labels[known], model.probabilities(scores))
+    return replace(
+        model, card=model.card | {"metrics": {"test": measure(model, data)}, "curves": found}
+    )
 
 
 def _finite(cost: float | None) -> float | str | None:

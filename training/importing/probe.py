@@ -46,7 +46,9 @@ class Preprocessing:
         """Zero in each number column, and an unknown value in each category column."""
         row = np.full(self.width, 0.0, dtype=object)
         for at, values in self.categories.items():
-            row[at] = max(map(str, values), key=len) + "?" if _is_text(values) else max(values) + 1.0
+            row[at] = (
+                max(map(str, values), key=len) + "?" if _is_text(values) else max(values) + 1.0
+            )
         return row
 
     def responses(self, changes: list[tuple[int, Any]]) -> Matrix:
@@ -77,7 +79,8 @@ class Preprocessing:
         fill = int(gaps.argmin())
         if gaps[fill] > 1e-12:
             fill, responses = len(values), stack([responses, csr(blank[None])])
-        return Category(name, tuple(map(spell, values)), fill, blanks=bool(blank.any())), responses
+        common = fill % len(values)
+        return Category(name, tuple(map(spell, values)), fill, bool(blank.any()), common), responses
 
     def _response_to_blank(self, at: int) -> Floats | None:
         try:

@@ -1,4 +1,4 @@
-"""Which scikit-learn steps can be converted: those that only impute, one-hot encode or are affine."""
+"""The scikit-learn steps that can be converted: they impute, one-hot encode, or are affine."""
 
 from typing import Any, NoReturn
 
@@ -61,12 +61,16 @@ def find_categories(steps: list[Any], width: int) -> dict[int, list[Any]]:
         if kind is ColumnTransformer:
             inputs = step._transformer_to_input_indices
             used = [(name, part) for name, part, _ in step.transformers_ if part != "drop"]
-            parts = [follow(part, [origins[at] for at in inputs[n]]) for n, part in used if inputs[n]]
+            parts = [
+                follow(part, [origins[at] for at in inputs[n]]) for n, part in used if inputs[n]
+            ]
             return [origin for part in parts for origin in part]
         if kind is SimpleImputer:
             if step.add_indicator or not is_blank(step.missing_values):
                 _refuse(step, "it adds indicators, or takes a value other than NaN as missing")
-            return [o for o, fill in zip(origins, step.statistics_, strict=True) if not is_blank(fill)]
+            return [
+                o for o, fill in zip(origins, step.statistics_, strict=True) if not is_blank(fill)
+            ]
         if kind is OneHotEncoder:
             for origin, values in zip(origins, step.categories_, strict=True):
                 if origin is None:
@@ -88,7 +92,11 @@ def find_categories(steps: list[Any], width: int) -> dict[int, list[Any]]:
 
 def is_blank(value: Any) -> bool:
     is_pandas_blank = type(value).__name__ == "NAType"
-    return value is None or is_pandas_blank or (isinstance(value, float | np.floating) and value != value)
+    return (
+        value is None
+        or is_pandas_blank
+        or (isinstance(value, float | np.floating) and value != value)
+    )
 
 
 def _refuse(step: Any, reason: str) -> NoReturn:

@@ -1,0 +1,80 @@
+"""The report's HTML. Jinja escapes every value, and the page loads nothing and runs no script."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from ...models.model import Model
+from ...models.schema import spell
+from .boundary import HEIGHT, WIDTH, draw_boundary
+
+_FIRST_COLOURS = (
+    "#2563c9",
+    "#e07b14",
+    "#1a936f",
+    "#c93a6b",
+    "#7a52c7",
+    "#8a6d1f",
+    "#0e9bb5",
+    "#66707f",
+)
+_WIDEST_MATRIX = 40
+
+
+def render(model: Model) -> str:
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "percent": lambda share: "\N{EN DASH}" if share is None else f"{share:.1%}",
+        "number": lambda x: (
+            "\N{EN DASH}"
+            if x is None
+            else x
+            if isinstance(x, str)
+            else f"{float(f'{x:.{3 if abs(x) < 100 else 6}g}'):g}"
+        ),
+        "count": "{:,}".format,
+    }
+    card = model.card
+    split = next((split for split in ("test", "cv") if split in card["metrics"]), None)
+    return templates.get_template("page.html").render(
+        model=model,
+        card=card,
+        classes=list(map(spell, model.classes)),
+        colours=[_colour(at) for at in range(len(model.classes))],
+        source={"test": "the test file", "cv": "cross-validation", None: ""}[split],
+        metrics=card["metrics"].get(split),
+        shows_matrix=len(model.classes) <= _WIDEST_MATRIX,
+        search=_heat_map(card["search"], card["settings"].get("metric") == "log-loss"),
+        boundary=model.picture and draw_boundary(model, model.picture),
+        width=WIDTH,
+        height=HEIGHT,
+    )
+
+
+def _colour(at: int) -> str:
+    if at < len(_FIRST_COLOURS):
+        return _FIRST_COLOURS[at]
+    return (
+        f"hsl({at * 137.5 % 360:.0f} 62% {32 + at % 3 * 11}%)"  # the golden angle keeps hues apart
+    )
+
+
+def _heat_map(search: list[dict[str, Any]], is_loss: bool) -> dict[str, Any] | None:
+    if not search:
+        return None
+
+    ranked = sorted({point["score"] for point in search}, reverse=is_loss)
+    # Shaded by rank, since a few hopeless settings would otherwise flatten the rest.
+    shade = {score: (at + 1) / len(ranked) for at, score in enumerate(ranked)}
+    return {
+        "costs": list(dict.fromkeys(point["C"] for point in search)),
+        "gammas": sorted({point["gamma"] for point in search}, key=lambda gamma: -(gamma or 0)),
+        "cells": {(p["gamma"], p["C"]): p | {"shade": shade[p["score"]]} for p in search},
+    }
