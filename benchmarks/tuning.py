@@ -14,7 +14,13 @@ import svmserve
 
 
 def search_suite(data, folder):
-    for name, size in (("svmguide1", None), ("satimage", None), ("magic", 5000), ("letter", 5000)):
+    for name, size in (
+        ("svmguide1", None),
+        ("satimage", None),
+        ("magic", 5000),
+        ("letter", 5000),
+        ("a9a", 5000),
+    ):
         yield compare_search(name, public_sets.read(data, name, size), folder)
 
 

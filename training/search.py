@@ -3,6 +3,7 @@
 1. Scout: every gamma walks up its Cs on one fold, and stops once it has passed its best.
 2. Confirm: the most promising settings get all the folds.
 3. Climb: the best one's neighbours get all the folds, until none is better.
+4. Refine: so do its neighbours at half a step.
 """
 
 import math
@@ -25,6 +26,7 @@ STEP = 4.0
 _SCOUT_ROWS = 500  # held-out rows, at least, on which a setting may be dropped
 _PROMISING = 6
 _MAX_CLIMBS = 8
+_PRICE_OF_A_STEP = 0.0002  # a larger C is slower to fit, so it must earn its place
 _LEAST_GAIN = 0.001  # RBF must beat linear by this, and by the standard error of the difference
 
 FAILED = -math.inf
@@ -75,11 +77,13 @@ class Search:
             bests = [best for best in map(self._best, ("linear", "rbf")) if best]
             near = [c for best in bests if not self._is_hopeless(best) for c in self._near(best)]
             near = [c for c in near if len(self.results[c]) < len(self.folds)]
-            start, middle, end = (1 - 0.3 / step for step in (climb, climb + 0.3, climb + 1))
+            start, middle, end = (0.9 - 0.2 / step for step in (climb, climb + 0.3, climb + 1))
             self._evaluate(near, self.scouts, (start, middle))
             self._evaluate([c for c in near if not self._is_hopeless(c)], self.folds, (middle, end))
             if all(self._best(best.kernel) == best for best in bests):
-                return
+                break
+        if (best := self._best("rbf")) and not self._is_hopeless(best):
+            self._evaluate(self._near(best, math.sqrt(STEP)), self.folds, (0.9, 1.0))
 
     def _grid(self) -> list[Choice]:
         def around(given: float | None, unit: float, powers: range) -> list[float]:
@@ -93,11 +97,11 @@ class Search:
             grid += [Choice(None, C) for C in around(settings.C, self.unit, range(-1, 5))]
         return grid
 
-    def _near(self, best: Choice) -> list[Choice]:
+    def _near(self, best: Choice, step: float = STEP) -> list[Choice]:
         """Neighbours on the axes, and along the valley where a smaller gamma needs a larger C."""
-        moves = [(0, 1), (0, -1), (1, 0), (-1, 0), (1, -1), (-1, 1)]
+        moves = [(0, 1), (0, -1), (1, 0), (-1, 0), (1, -1), (-1, 1), (1, -2), (-1, 2)]
         return [
-            Choice(best.gamma and best.gamma * STEP**g, best.C * STEP**c)
+            Choice(best.gamma and best.gamma * step**g, best.C * step**c)
             for g, c in moves
             if not (g and (self.settings.gamma or not best.gamma)) and not (c and self.settings.C)
         ]
@@ -133,7 +137,8 @@ class Search:
 
     def _rank(self, choice: Choice) -> tuple[Any, ...]:
         """Sorts the best first: most folds, then highest mean, then simplest."""
-        return -len(self.results[choice]), -round(self._mean(choice), 9), *_simplicity(choice)
+        worth = self._mean(choice) - _PRICE_OF_A_STEP * math.log(min(choice.C, 1e100), STEP)
+        return -len(self.results[choice]), -round(worth, 9), *_simplicity(choice)
 
     def _best(self, kernel: str) -> Choice | None:
         tried = [c for c, folds in self.results.items() if folds and c.kernel == kernel]
