@@ -122,6 +122,7 @@ def train(
     from .training.pipeline import train_model
     from .training.settings import Settings
 
+    target = str(target) if isinstance(target, int) else target
     has_labels = not isinstance(target, str | None)
     if has_labels and is_path(data):
         raise InputError("For a file, the target is the name of a column.")

@@ -34,11 +34,11 @@ class Stream:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        if self.path == STANDARD_STREAM:
+        if self.path in (STANDARD_STREAM, "/dev/stdout"):
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()
         else:
-            with Path(self.path).open("wb") as file:
+            with Path(self.path).open("ab") as file:
                 yield file
 
     def load(self, index: int) -> Part | None:

@@ -75,7 +75,8 @@ def run_job(
             if isinstance(part, Part):
                 resumed += part.tally.rows
             else:
-                output.save(index, part := part())
+                part = part()
+                output.save(index, part)
             tally.add(part.tally)
             if tally.errors > max_errors:
                 raise InputError(

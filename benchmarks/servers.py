@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import socket
 import subprocess
 import time
@@ -10,6 +9,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import httpx
+import psutil
 from harness import PEERS, SVMSERVE, python_of, run
 
 KEY = "benchmark-key"
@@ -95,7 +95,9 @@ def running(command, port, ready, cwd, env, pinned=True):
         yield url, process
     finally:
         if process.poll() is None:
-            os.killpg(process.pid, signal.SIGKILL)
+            # BentoML's workers have sessions of their own, so each is ended by its id.
+            for each in [process, *psutil.Process(process.pid).children(recursive=True)]:
+                each.kill()
         process.wait()
 
 

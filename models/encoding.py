@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from .arrays import WIDE, Floats, Matrix, csr
+from .arrays import WIDE, Floats, Matrix, csr, is_dense
 from .machines import Linear
 from .schema import Number, Schema
 
@@ -70,8 +70,7 @@ class FoldedLinear:
         schema, weights = encoding.schema, machine.weights
         if encoding.projection is not None:
             weights = encoding.projection @ weights
-        # The weights of each one-hot feature, before scaling.
-        self.per_feature = weights = np.ascontiguousarray(weights * encoding.scale[:, None])
+        weights = np.ascontiguousarray(weights * encoding.scale[:, None])
         self.encoding, self.intercepts = encoding, machine.intercepts
         self.categories = np.flatnonzero(schema.is_category)
         if len(self.categories):
@@ -80,12 +79,23 @@ class FoldedLinear:
             self.table = np.insert(weights, starts, 0, axis=0)
             self.bases = starts + np.arange(1.0, len(starts) + 1)
             weights = np.where(schema.is_category[:, None], 0, weights[schema.starts[:-1]])
-        self.weights = weights
+        self.weights, self.direct = weights, None
+        # The offsets move into the intercepts too, unless they are so large that digits would go.
+        if schema.sparse_width:
+            self.direct = self.intercepts
+        elif not schema.categories and (np.abs(encoding.offset) @ np.abs(weights)).max() < 1e4:
+            self.direct = self.intercepts - encoding.offset @ weights
 
     def margins(self, rows: Matrix) -> Floats:
-        if not self.encoding.schema.sparse_width:
-            rows = self.encoding.centre(rows)
-        margins: Floats = rows @ self.weights
+        margins: Floats
+        if self.direct is not None:
+            margins = rows @ self.weights
+            margins += self.direct
+            # A blank shows as NaN here, which spares the usual rows a search for blanks.
+            if not is_dense(rows) or not np.count_nonzero(np.isnan(margins)):
+                return margins
+        rows = self.encoding.centre(rows)
+        margins = rows @ self.weights
         margins += self.intercepts
         if len(self.categories):
             entries = (rows.take(self.categories, axis=1) + self.bases).astype(np.intp)

@@ -1,6 +1,7 @@
 """Writing so that a crash leaves the old file or the new one, never part of either."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -22,9 +23,12 @@ def rename_synced(source: Path, target: Path) -> None:
 
 
 def replace_file(path: Path, content: bytes) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    draft = path.parent / f".{path.name}.{os.getpid()}.part"
     try:
         write_synced(draft, content)
         rename_synced(draft, path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()

@@ -16,11 +16,12 @@ import numpy as np
 
 from .arrays import WIDE, Array, Floats, Ints, Matrix, csr, dense, is_dense
 from .compiler import compiled
-from .simd import BYTES, aligned, exp2, fma, load, splat, store
+from .simd import BYTES, aligned, exp2, fma, load, splat, store, total
 
 PANEL = BYTES // 4  # points are padded to a multiple of this, which suits both precisions
 BLOCK_ROWS = 64  # with BLOCK_POINTS, a block that stays in the second-level cache
 BLOCK_POINTS = 512
+RUN = 96  # float32 sums this many terms at a time, which keeps its error bound small
 _SKIP_ZEROS_BELOW = 0.4  # the share of nonzeros under which skipping beats the blocked product
 
 
@@ -66,13 +67,11 @@ class Space:
         if self.centre is not None:
             matrix = np.ascontiguousarray(dense(matrix))
             return Rows(*_stretch(matrix, self.centre, self.stretch, self.subtract, self.like))
-        matrix = csr(matrix) * self.stretch
-        return Rows(
-            matrix.indptr.astype(np.intp),
-            matrix.indices.astype(np.uint32),
-            matrix.data.astype(self.like.dtype),
-            (matrix.multiply(matrix).sum(axis=1) / 2).astype(self.like.dtype),
-        )
+        matrix = csr(matrix)
+        values, starts = matrix.data * self.stretch, matrix.indptr.astype(np.intp)
+        squares = np.add.reduceat(np.append(values**2, 0), starts[:-1]) * (np.diff(starts) > 0)
+        features, dtype = matrix.indices.astype(np.uint32), self.like.dtype
+        return Rows(starts, features, values.astype(dtype), (squares / 2).astype(dtype))
 
     def points(self, rows: Rows, order: Ints, width: int) -> Points:
         """Pack the rows named in `order`, whose length is a multiple of PANEL."""
@@ -123,14 +122,30 @@ def _stretch(
     starts, halves = np.zeros(count + 1, np.intp), np.empty(count, like.dtype)
     end = np.uintp(0)
     for row in range(count):
-        square = 0.0
-        for j in range(width):
-            value = (matrix[row, j] - centre[j]) * stretch
-            features[end], values[end] = j, value
-            end += np.uintp(keep_zeros | (matrix[row, j] != centre[j]))
-            square += value * value
-        starts[row + 1], halves[row] = end, square / 2
+        halves[row] = _squared_distance(matrix[row], centre) * stretch * stretch / 2
+        if keep_zeros:
+            for j in range(np.uintp(width)):
+                features[end + j], values[end + j] = j, (matrix[row, j] - centre[j]) * stretch
+            end += np.uintp(width)
+        else:
+            for j in range(width):
+                features[end], values[end] = j, (matrix[row, j] - centre[j]) * stretch
+                end += np.uintp(matrix[row, j] != centre[j])
+        starts[row + 1] = end
     return starts, features, values, halves
+
+
+@compiled
+def _squared_distance(a: Floats, b: Floats) -> float:
+    lanes = BYTES // a.itemsize
+    in_lanes, sums = len(a) // lanes * lanes, splat(0, a)
+    for j in range(0, in_lanes, lanes):
+        gap = load(a, j) - load(b, j)
+        sums = fma(gap, gap, sums)
+    found: float = total(sums) if in_lanes else 0.0
+    for j in range(in_lanes, len(a)):
+        found += (a[j] - b[j]) ** 2
+    return found
 
 
 @compiled
@@ -150,7 +165,7 @@ def pack(rows: Rows, order: Ints, width: int) -> Array:
 def exponents(rows: Rows, which: Ints, points: Points, first: int, last: int, out: Array) -> None:
     """Set out[r, p - first] = t(rows[which[r]], points[p]) for first <= p < last.
 
-    `first` and `last` are multiples of PANEL. Each sum runs in feature order on every path, so a
+    `first` and `last` are multiples of PANEL. In float64, every path sums in the same order, so a
     row's result does not depend on its neighbours.
     """
     if len(points.starts):
@@ -162,36 +177,45 @@ def exponents(rows: Rows, which: Ints, points: Points, first: int, last: int, ou
     is_full = starts[-1] == len(halves) * width and not points.subtract
     in_fours = len(which) // 4 * 4 if is_full else 0
     stride, zero = out.shape[1], splat(0, out)
+    run = RUN if out.itemsize == 4 else width
     for p in range(first, last, lanes):
         panel, point_halves = p * width, load(points.halves, p)
         # Four rows share each load of the panel, which keeps the multipliers busy.
         for r in range(0, in_fours, 4):
             a, b, c, d = which[r], which[r + 1], which[r + 2], which[r + 3]
-            sum_a = sum_b = sum_c = sum_d = zero
-            for j in range(width):
-                y = load(panels, panel + j * lanes)
-                sum_a = fma(splat(values[np.uintp(a * width + j)], out), y, sum_a)
-                sum_b = fma(splat(values[np.uintp(b * width + j)], out), y, sum_b)
-                sum_c = fma(splat(values[np.uintp(c * width + j)], out), y, sum_c)
-                sum_d = fma(splat(values[np.uintp(d * width + j)], out), y, sum_d)
             at = r * stride + p - first
-            store(out, at, sum_a - (point_halves + splat(halves[a], out)))
-            store(out, at + stride, sum_b - (point_halves + splat(halves[b], out)))
-            store(out, at + 2 * stride, sum_c - (point_halves + splat(halves[c], out)))
-            store(out, at + 3 * stride, sum_d - (point_halves + splat(halves[d], out)))
+            store(out, at, zero - (point_halves + splat(halves[a], out)))
+            store(out, at + stride, zero - (point_halves + splat(halves[b], out)))
+            store(out, at + 2 * stride, zero - (point_halves + splat(halves[c], out)))
+            store(out, at + 3 * stride, zero - (point_halves + splat(halves[d], out)))
+            for start in range(0, width, run):
+                sum_a = sum_b = sum_c = sum_d = zero
+                for j in range(start, min(start + run, width)):
+                    y = load(panels, panel + j * lanes)
+                    sum_a = fma(splat(values[np.uintp(a * width + j)], out), y, sum_a)
+                    sum_b = fma(splat(values[np.uintp(b * width + j)], out), y, sum_b)
+                    sum_c = fma(splat(values[np.uintp(c * width + j)], out), y, sum_c)
+                    sum_d = fma(splat(values[np.uintp(d * width + j)], out), y, sum_d)
+                store(out, at, load(out, at) + sum_a)
+                store(out, at + stride, load(out, at + stride) + sum_b)
+                store(out, at + 2 * stride, load(out, at + 2 * stride) + sum_c)
+                store(out, at + 3 * stride, load(out, at + 3 * stride) + sum_d)
         for r in range(in_fours, len(which)):
             row, t = which[r], zero
-            entries = range(np.uintp(starts[row]), np.uintp(starts[row + 1]))
+            begin, end = np.uintp(starts[row]), np.uintp(starts[row + 1])
             if points.subtract:
-                for entry in entries:
+                for entry in range(begin, end):
                     gap = splat(values[entry], out) - load(panels, panel + features[entry] * lanes)
                     t = fma(gap, gap, t)
                 t = t * splat(-0.5, out)
             else:
-                for entry in entries:
-                    y = load(panels, panel + features[entry] * lanes)
-                    t = fma(splat(values[entry], out), y, t)
-                t = t - (point_halves + splat(halves[row], out))
+                t = zero - (point_halves + splat(halves[row], out))
+                while begin < end:
+                    part, stop = zero, min(begin + np.uintp(run), end)
+                    for entry in range(begin, stop):
+                        y = load(panels, panel + features[entry] * lanes)
+                        part = fma(splat(values[entry], out), y, part)
+                    t, begin = t + part, stop
             store(out, r * stride + p - first, t)
 
 
@@ -202,8 +226,9 @@ def _wide_exponents(
     """As `exponents`, visiting only the points that share a feature with the row."""
     members = points.members
     for r, row in enumerate(which):
-        for p in range(first, last):
-            out[r, p - first] = -rows.halves[row] - points.halves[p]
+        own = splat(-rows.halves[row], out)
+        for p in range(first, last, BYTES // out.itemsize):
+            store(out, r * out.shape[1] + p - first, own - load(points.halves, p))
         for entry in range(rows.starts[row], rows.starts[row + 1]):
             feature = rows.features[entry]
             at, end = points.starts[feature], points.starts[feature + 1]

@@ -1,6 +1,6 @@
 """Margins of an RBF machine, f(x) = sum_i c_i k(x, y_i) + b, exactly or with a bound.
 
-The bound on a float32 margin, with u = 2^-24 and m nonzero features in the row: an exponent is
+The bound on a float32 margin, with u = 2^-24 and m roundings in the sum x·y: an exponent is
 off by at most D = (m + 8) u (|x|² + |y|²) / 2 in the stretched space (Higham, *Accuracy and
 Stability of Numerical Algorithms*, section 3.1, plus the roundings of its inputs). While D <= 1/2,
 that changes a kernel value by a share of less than D. The exponential, the coefficient and the
@@ -17,6 +17,7 @@ from .compiler import compiled
 from .kernel import (
     BLOCK_POINTS,
     BLOCK_ROWS,
+    RUN,
     Points,
     Rows,
     Space,
@@ -119,7 +120,9 @@ def _expand(rows: Rows, layout: Layout) -> tuple[Floats, Floats]:
             overflow = 0.0 if np.isfinite(half) else np.nan
             for j in range(outputs):
                 margins[row, j] = sums[r, j] + intercepts[j] + overflow
-            rounding = (rows.starts[row + 1] - rows.starts[row] + 8) * _UNIT_32
+            terms = rows.starts[row + 1] - rows.starts[row]
+            roundings = terms if len(points.starts) else min(terms, RUN) + terms // RUN
+            rounding = (roundings + 8) * _UNIT_32
             worst = 0.0
             for j in range(outputs, sums.shape[1], 2):
                 per_weight = rounding * half + 64 * _UNIT_32

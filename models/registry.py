@@ -87,13 +87,16 @@ class Registry:
             version = versions[-1]
         else:
             version = self.aliases(name).get(wanted if colon else PRODUCTION, 0)
+            if version and version not in versions:
+                raise DamagedModelError(f"{reference} should be version {version}, which is gone.")
         if version not in versions:
             raise NotFoundError(f"The model {name} has no version or alias {wanted!r}.")
         return name, version
 
     def stamp(self, reference: str) -> Stamp:
         name, version = self.resolve(reference)
-        stats = [path.stat() for path in (self.root / name / str(version)).glob("svm.*")]
+        paths = [self.root / name / str(version) / file for file in manifest.FILES]
+        stats = [path.stat() for path in paths if path.exists()]
         changed = max((stat.st_mtime_ns for stat in stats), default=0)
         return Stamp(name, version, sum(stat.st_size for stat in stats), changed)
 
@@ -181,7 +184,10 @@ class Registry:
             if not state.promotions:
                 raise InputError(f"{name} has no earlier production version to go back to.")
             version = state.promotions[-1]
-            manifest.unseal(self.files(name, version), f"{name}:{version}")
+            try:
+                manifest.unseal(self.files(name, version), f"{name}:{version}")
+            except DamagedModelError as error:
+                raise DamagedModelError(f"{error} Promote another version instead.") from None
         return version
 
     def unalias(self, reference: str) -> None:
@@ -215,7 +221,9 @@ class Registry:
         except FileNotFoundError:
             state = State()
         except (msgspec.DecodeError, UnicodeDecodeError, OSError):
-            raise DamagedModelError(f"{name} is damaged: state.json cannot be read.") from None
+            raise DamagedModelError(
+                f"{name} is damaged: state.json cannot be read. Remove it, and promote again."
+            ) from None
         # Until a promotion the first version is in production, which also covers a baked model.
         state.promotions = state.promotions or self._known_versions(name)[:1]
         return state

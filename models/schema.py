@@ -6,9 +6,10 @@ rows are a CSR array instead, and have no blanks.
 """
 
 import math
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TypeAlias
 
@@ -27,27 +28,40 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+def loosen(text: str) -> str:
+    """As `fold`, and blind to a final full stop and to how a whole number or boolean is written."""
+    text = re.sub(r"(?<=\d)\.0+$|\.$", "", fold(text))
+    return {"true": "1", "false": "0"}.get(text, text)
+
+
+def is_blank(value: object) -> bool:
+    if isinstance(value, float | np.floating):
+        return math.isnan(value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")  # pandas' own
+
+
 def spell(value: object) -> str:
     """The text that a CSV file would hold for a typed value, so that 2, 2.0 and "2" agree."""
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
-    return str(value)
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
 class Spellings:
     """Finds a text among known ones: exactly, or else by a folded spelling that only one has."""
 
-    def __init__(self, known: Iterable[str]) -> None:
+    def __init__(self, known: Iterable[str], key: Callable[[str], str] = fold) -> None:
+        self.key = key
         self.exact = {text: index for index, text in enumerate(known)}
-        folded = [fold(text) for text in self.exact]
+        folded = list(map(key, self.exact))
         uses = Counter(folded)
         self.folded = {text: index for index, text in enumerate(folded) if uses[text] == 1}
 
     def find(self, text: str) -> int | None:
         index = self.exact.get(text.strip())
-        return self.exact.get(text, self.folded.get(fold(text)) if index is None else index)
+        return self.exact.get(text, self.folded.get(self.key(text)) if index is None else index)
 
 
 class Number(Struct, frozen=True, tag="number", tag_field="kind"):
@@ -87,10 +101,10 @@ class Codes(dict[object, float]):
 
     def __init__(self, values: tuple[str, ...]) -> None:
         super().__init__({value: float(index) for index, value in enumerate(values)})
-        self.spellings = Spellings(values)
+        self.spellings = Spellings(values, loosen)
 
     def __missing__(self, cell: object) -> float:
-        if cell is None or (isinstance(cell, float | np.floating) and math.isnan(cell)):
+        if is_blank(cell):
             return math.nan
         text = spell(cell)
         if (index := self.spellings.find(text)) is not None:

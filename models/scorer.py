@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .arrays import Array, Floats, Ints, Matrix, is_dense
+from .arrays import WIDE, Array, Floats, Ints, Matrix, is_dense
 from .encoding import Encoding, FoldedLinear
 from .machines import Linear, Machine, Rbf
 from .scores import Rule, class_scores
@@ -19,6 +19,10 @@ OVERFLOW = -1  # the label of a row whose scores are not finite
 OVERFLOW_MESSAGE = "its numbers are so large that the score overflows"
 
 _TILE_CELLS = 1 << 16  # a tile's arrays stay in the cache
+_LINEAR_TILE_CELLS = (
+    1 << 19
+)  # a linear model is so quick that smaller tiles would not repay threads
+_SPARSE_CELLS = 32
 _TILE_WORK = 1 << 27  # and a tile takes a few milliseconds, so that threads end together
 
 
@@ -28,13 +32,16 @@ class Scorer:
     def __init__(self, encoding: Encoding, machine: Machine, rule: Rule, classes: int) -> None:
         self.encoding, self.machine, self.rule, self.classes = encoding, machine, rule, classes
         self.linear = FoldedLinear(encoding, machine) if isinstance(machine, Linear) else None
-        outputs = len(machine.intercepts)
-        width = min(encoding.schema.features, 1024) if self.linear else encoding.features
-        self.work = width * outputs  # multiplications for one row, roughly
+        schema, outputs = encoding.schema, len(machine.intercepts)
+        cells = len(schema.columns) or _SPARSE_CELLS  # that a row takes, roughly
+        self.work = cells * outputs  # and its multiplications
         if isinstance(machine, Rbf):
-            width = width if is_dense(machine.vectors) else min(width, 1024)
-            self.work = machine.vectors.shape[0] * (width + len(machine.coefficients) + 16)
-        tile = min(_TILE_CELLS // max(width, outputs), _TILE_WORK // self.work)
+            if is_dense(machine.vectors) or encoding.features <= WIDE:
+                cells = max(cells, encoding.features)
+            self.work = machine.vectors.shape[0] * (cells + len(machine.coefficients) + 16)
+            tile = min(_TILE_CELLS // max(cells, outputs), _TILE_WORK // self.work)
+        else:
+            tile = _LINEAR_TILE_CELLS // (self.work if schema.categories else max(cells, outputs))
         self.tile = max(64, tile // 64 * 64)
 
     def margins(self, rows: Matrix) -> Floats:
@@ -77,6 +84,8 @@ class Scorer:
 
     def _exact_labels(self, rows: Matrix) -> Ints:
         margins = self._margins(rows)
+        if self.rule == "binary":
+            return _marking_overflow((margins[:, 0] > 0).astype(np.intp), margins)
         labels = _largest(class_scores(margins, self.rule, self.classes))
         if self.rule == "vote":
             from .pairs import vote
@@ -106,7 +115,10 @@ def _quietly(answer: Callable[[Matrix], Array], rows: Matrix) -> Array:
 
 
 def _largest(scores: Floats) -> Ints:
-    labels: Ints = scores.argmax(axis=1)
+    return _marking_overflow(scores.argmax(axis=1), scores)
+
+
+def _marking_overflow(labels: Ints, scores: Floats) -> Ints:
     finite = np.isfinite(scores)
     if np.count_nonzero(finite) < finite.size:
         labels[~finite.all(axis=1)] = OVERFLOW

@@ -10,11 +10,12 @@ import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import bentoml
 import msgspec
 from bentoml.images import Image
+from bentoml.models import BentoModel
 from starlette.types import ASGIApp
 
 from ..models.registry import Registry
@@ -113,10 +114,8 @@ class SvmService:
         return _ask("explain", instances, model)
 
 
-for _reference in filter(None, _settings.bake.split(",")):
-    SvmService.models.append(
-        bentoml.models.BentoModel("{}:{}".format(*Registry().resolve(_reference)))
-    )  # type: ignore[attr-defined]
+_baked = (Registry().resolve(reference) for reference in _settings.bake.split(",") if reference)
+cast(Any, SvmService).models += [BentoModel(f"{name}:{version}") for name, version in _baked]
 
 
 def _ask(

@@ -3,7 +3,9 @@
 import logging
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ..models.errors import DamagedModelError, InputError, NotFoundError, SvmserveError
 from ..models.registry import PRODUCTION, SHADOW, Registry, Stamp
@@ -11,6 +13,7 @@ from .answers import Served
 from .metrics import LOAD_FAILURES
 
 _POLL_SECONDS = 0.25
+_RETRY_SECONDS = 5
 _MEMORY_PER_STORED_BYTE = 3  # the arrays, and their layouts in both precisions
 _MEMORY_PER_MODEL = 1 << 20  # its pydantic type and the like
 
@@ -24,13 +27,18 @@ class _Loaded:
     used: float = field(default_factory=time.monotonic)
 
 
+class _Failure(NamedTuple):
+    message: str
+    retry_at: float
+
+
 class Catalog:
     def __init__(self, registry: Registry, default: str | None, max_bytes: float) -> None:
         self.registry, self.default, self.max_bytes = registry, default, max_bytes
         self._routes: dict[str, _Loaded] = {}  # by reference, as callers write it
-        self._failures: dict[Stamp, str] = {}
+        self._failures: dict[Stamp, _Failure] = {}
+        self._reported: set[str] = set()
         self._lock = threading.RLock()
-        self._closed = threading.Event()
 
     def reference(self, asked: str | None) -> str:
         if reference := asked or self.default:
@@ -70,22 +78,25 @@ class Catalog:
                 self._follow(reference)
         threading.Thread(target=self._watch, name="svmserve-catalog", daemon=True).start()
 
-    def close(self) -> None:
-        self._closed.set()
-
     def _watch(self) -> None:
         was_empty = not self.registry.names()
-        while not self._closed.wait(_POLL_SECONDS):
-            try:
+        while True:
+            time.sleep(_POLL_SECONDS)
+            with suppress(OSError):
                 if was_empty and (names := self.registry.names()):
                     self.default = self.default or (names[0] if len(names) == 1 else None)
                     was_empty = False
-                references = {*self._routes, self.default or ""} - {""}
-                shadows = {f"{reference.partition(':')[0]}:{SHADOW}" for reference in references}
-                for reference in references | shadows:
-                    self._follow(reference)
-            except OSError as error:
-                log.warning("The store cannot be read: %s", error.strerror)
+            references = {*self._routes, self.default or ""} - {""}
+            for reference in references:
+                self._follow(reference)
+            for name in {reference.partition(":")[0] for reference in references}:
+                self._add_shadow(f"{name}:{SHADOW}")
+
+    def _add_shadow(self, reference: str) -> None:
+        """Only where it fits: a shadow must not push a serving model out."""
+        with suppress(SvmserveError, OSError), self._lock:
+            if self._bytes(self.registry.stamp(reference)) <= self.max_bytes:
+                self.load(reference)
 
     def _follow(self, reference: str) -> None:
         try:
@@ -93,21 +104,30 @@ class Catalog:
         except NotFoundError:
             with self._lock:
                 self._routes.pop(reference, None)
-        except SvmserveError:
-            pass  # the version that was serving goes on
+        except (SvmserveError, OSError) as error:  # the version that was serving goes on
+            self._report(str(error))
 
     def _read(self, stamp: Stamp) -> Served:
-        if stamp not in self._failures:
+        failure = self._failures.get(stamp)
+        # A failure may pass, as when the process ran out of files, so it is tried again.
+        if failure is None or time.monotonic() > failure.retry_at:
             try:
                 return Served(self.registry.load(f"{stamp.name}:{stamp.version}"))
             except DamagedModelError as error:
-                log.error("%s", error)
-                LOAD_FAILURES.labels(stamp.name, stamp.version).inc()
-                self._failures[stamp] = str(error)
-        raise DamagedModelError(self._failures[stamp])
+                if failure is None:
+                    LOAD_FAILURES.labels(stamp.name, stamp.version).inc()
+                failure = _Failure(str(error), time.monotonic() + _RETRY_SECONDS)
+                self._failures[stamp] = failure
+                self._report(failure.message)
+        raise DamagedModelError(failure.message)
 
-    def _bytes(self) -> int:
-        stamps = {entry.stamp for entry in self._routes.values()}
+    def _report(self, problem: str) -> None:
+        if problem not in self._reported:
+            self._reported.add(problem)
+            log.error("%s", problem)
+
+    def _bytes(self, *more: Stamp) -> int:
+        stamps = {*more, *(entry.stamp for entry in self._routes.values())}
         return sum(_MEMORY_PER_MODEL + _MEMORY_PER_STORED_BYTE * stamp.size for stamp in stamps)
 
     def _evict(self, keep: _Loaded) -> None:

@@ -72,20 +72,23 @@ class Request:
 
     async def body(self, limit: int) -> bytes:
         self._admit(int(self.headers.get(b"content-length", 0)), limit)
-        message = await self._receive()
-        parts: list[bytes] = [message.get("body", b"")]
-        size = len(parts[0])
-        if message.get("more_body"):
+        parts: list[bytes] = []
+        size, is_whole = 0, False
+        if not self._has_slot:  # a timer costs more than a small request, which holds nothing up
+            message = await self._receive()
+            parts.append(message.get("body", b""))
+            size, is_whole = len(parts[0]), not message.get("more_body")
+            self._admit(size, limit)
+        if not is_whole:
             try:
                 async with asyncio.timeout(_UPLOAD_SECONDS):
-                    while message.get("more_body"):
-                        self._admit(size, limit)
+                    while not is_whole:
                         message = await self._receive()
                         parts.append(message.get("body", b""))
-                        size += len(parts[-1])
+                        size, is_whole = size + len(parts[-1]), not message.get("more_body")
+                        self._admit(size, limit)
             except TimeoutError:
                 raise HttpError(408, "The body came too slowly.", connection="close") from None
-        self._admit(size, limit)
         return b"".join(parts)
 
     def _admit(self, size: int, limit: int) -> None:

@@ -23,11 +23,8 @@ _FORWARDING = frozenset(
 
 class Guard:
     def __init__(self, settings: ServiceSettings) -> None:
-        # A key read from a file often ends in a line break, which no header could carry.
         self._key = settings.api_key and settings.api_key.get_secret_value().strip().encode()
         self._is_open = settings.no_auth
-        if self._key == b"":
-            raise ValueError("SVMSERVE_API_KEY holds only spaces.")
 
     def check(self, request: Request) -> None:
         headers = request.headers

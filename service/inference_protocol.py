@@ -111,7 +111,7 @@ def _answer(
     request.rows = len(labels)
     core.mirror(request, lambda shadow: as_rows(arrays, shadow.model.schema), labels.tolist())
 
-    outputs, parts = [], []
+    outputs, parts = list[dict[str, Any]](), list[bytes]()
     for output in wanted:
         array = labels if output.name == "predict" else decision.scores
         array = model.probabilities(array) if output.name == "predict_proba" else array

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ..models.threads import cores
@@ -27,6 +27,13 @@ class ServiceSettings(BaseSettings):
     max_rows: int = Field(default=10_000, ge=1, le=100_000)
     max_in_flight: PositiveInt = 16  # large requests, for each worker
     max_loaded_mb: PositiveFloat = 1024  # models, for each worker
+
+    @field_validator("api_key")
+    @classmethod
+    def _is_not_blank(cls, key: SecretStr | None) -> SecretStr | None:
+        if key and not key.get_secret_value().strip():
+            raise ValueError("it holds only spaces")
+        return key
 
     @property
     def worker_count(self) -> int:

@@ -47,7 +47,7 @@ def read_arrays(tensors: Sequence[Tensor], binary: memoryview, max_rows: int) ->
     for tensor in tensors:
         if tensor.shape[0] > max_rows:
             raise too_many_rows(max_rows)
-        size = tensor.parameters and tensor.parameters.binary_data_size
+        size = tensor.parameters.binary_data_size if tensor.parameters else None
         try:
             if size is None:
                 flat = _from_json(tensor)
@@ -103,6 +103,9 @@ def _from_json(tensor: Tensor) -> Array:
         "BOOL": (bool, bool),
     }
     kind, dtype = kinds.get(tensor.datatype, (float | None, np.float64))
+    # Each inner list costs far more memory than its two bytes, so they are counted first.
+    if tensor.datatype != "BYTES" and bytes(tensor.data).count(b"[") > tensor.shape[0] + 1:
+        raise ValueError
     data = msgspec.json.decode(tensor.data, type=list[kind | list[kind]])  # type: ignore[valid-type]
     if data and isinstance(data[0], list):
         if any(not isinstance(row, list) or len(row) != len(data[0]) for row in data):

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..models.arrays import Floats, Ints
-from ..models.schema import Category, spell
+from ..models.schema import Category, is_blank, spell
 from .notation import PLAIN, Notation
 
 
@@ -28,18 +28,19 @@ def from_values(values: Sequence[Any]) -> pa.Array:
 
 
 def text_of_values(values: Sequence[Any]) -> pa.Array:
-    return pa.array([None if _is_blank(v) else spell(v) for v in values], pa.string())
+    return pa.array([None if is_blank(v) else spell(v) for v in values], pa.string())
 
 
 def distinct(column: pa.Array) -> tuple[list[Any], Ints]:
     """The different values, None standing for blanks, and each row's place among them."""
     column = _plain(column)
-    if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
-        column = pa.array([v if v is None else str(v) for v in column.to_pylist()], pa.string())
+    is_exotic = isinstance(column.type, pa.BaseExtensionType) or pa.types.is_nested(column.type)
+    if is_exotic or pa.types.is_null(column.type):
+        column = text_of_values(column.to_pylist())
     if column.type == pa.float32():  # so that 0.1 is spelt 0.1
         column = column.cast(pa.string()).cast(pa.float64())
     encoded = column.dictionary_encode()
-    values = [None if _is_blank(v) else v for v in encoded.dictionary.to_pylist()]
+    values = [None if is_blank(v) else v for v in encoded.dictionary.to_pylist()]
     places = encoded.indices.cast(pa.int64()).fill_null(len(values))
     return [*values, None], places.to_numpy()
 
@@ -104,7 +105,3 @@ def _plain(column: pa.Array) -> pa.Array:
         column = column.dictionary_decode()
     is_text = column.type in (pa.large_string(), pa.string_view())
     return column.cast(pa.string()) if is_text else column
-
-
-def _is_blank(value: object) -> bool:
-    return value is None or (isinstance(value, float | np.floating) and bool(np.isnan(value)))

@@ -1,5 +1,6 @@
 """What each column of a training table is: numbers, categories, or of no use to a model."""
 
+import logging
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -10,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..models.arrays import Floats, Ints
-from ..models.schema import Category, Column, Number, fold, spell
+from ..models.schema import Category, Column, Number, loosen, spell
 from .cells import distinct, is_numeric, numbers
 from .header import unnamed
 from .notation import AmbiguousNumberError, Notation
@@ -23,6 +24,8 @@ _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}"
     r"|\d\d?[- ][A-Za-z]{3,9}[- ](\d\d){1,2}|[A-Za-z]{3,9}\.? \d\d?,? \d{4})([T ,].*)?"
 )
+
+log = logging.getLogger(__name__)
 
 
 class Learned(NamedTuple):
@@ -43,8 +46,11 @@ def learn_column(name: str, cells: pa.Array, notation: Notation, kind: str | Non
     if kind == "number" or (kind is None and _could_be_numbers(cells, notation)):
         values, problems = numbers(cells, notation)
         if not problems:
-            return _number(name, values, forced=kind is not None)
-        if kind == "number" or _are_typos(values, problems):
+            learned = _number(name, values, forced=kind is not None)
+            # One number among blanks is a flag.
+            if learned != "constant" or not np.isnan(values).any():
+                return learned
+        elif kind == "number" or is_numeric(cells) or _are_typos(values, problems):
             row = min(problems)
             hint = "" if kind else "; if the column holds categories, use --category"
             raise BadCellError(row, f"{problems[row]}{hint}")
@@ -70,7 +76,7 @@ def _are_typos(values: Floats, problems: dict[int, ValueError]) -> bool:
         return True
     good = values[np.isfinite(values)]
     kinds, words = len(np.unique(good)), len(set(map(str, problems.values())))
-    if len(problems) <= max(1, len(good) / 50):
+    if len(problems) <= max(1, len(good) / (10 if words == len(problems) else 50)):
         return len(good) >= 5 or kinds > 2
     return kinds > 20 and words <= max(5, kinds / 10)
 
@@ -132,11 +138,14 @@ def tidy_texts(values: Sequence[Any], places: Ints, exact: bool = False) -> list
     texts = ["" if v is None else unicodedata.normalize("NFC", spell(v).strip()) for v in values]
     groups: dict[str, Counter[str]] = defaultdict(Counter)
     # In a single letter, case is the meaning.
-    keys = [text if len(text) < 2 else fold(text).removesuffix(".") for text in texts]
+    keys = [text if len(text) == 1 and text.isalpha() else loosen(text) or text for text in texts]
     for text, key, count in zip(
         texts, keys, np.bincount(places, minlength=len(texts)), strict=True
     ):
         groups[key][text] += count
     if exact or len(groups.keys() - {""}) < 2:
         return texts
+    for spellings in [group for group in groups.values() if len(group) > 1][:5]:
+        usual, *others = (repr(text) for text, _ in spellings.most_common())
+        log.info("Reading %s as %s. To keep them apart, use --category.", ", ".join(others), usual)
     return [groups[key].most_common(1)[0][0] for key in keys]

@@ -54,7 +54,9 @@ def read_training(source: Any, roles: Roles, options: ReadOptions, labels: Any =
         return find_column(name, table.names, table.source)
 
     target = len(table.names) - 1 if labels is not None else find_target(table, roles.target)
-    classes, codes = learn_labels(whole.columns[target], table.typed)
+    classes, codes = learn_labels(
+        whole.columns[target], table.typed, target in map(find, roles.category)
+    )
     if not len(labelled := np.flatnonzero(codes != BLANK)):
         raise InputError(f"{table.source} has no rows with a label.")
     blank_labels = len(codes) - len(labelled)
@@ -101,7 +103,7 @@ def read_test(
     with open_table(source, options, schema.names) as table:
         reader = Reader.match(schema, table, keep=[schema.target])
         whole = _read_whole(table, [*reader.positions, *reader.kept])
-    batch = reader.read(Piece(lambda _: whole, 1.0))
+    batch = reader.read(Piece(lambda _: whole, 1.0), allow_blank=True)  # as training does
     if batch.errors:
         raise InputError(f"{table.source}: {next(iter(batch.errors.values()))}.")
     codes, unknown = match_labels(batch.kept[0], classes)
@@ -160,6 +162,8 @@ def _error(table: Table, chunk: Chunk, row: int, column: str | None, cause: str)
 def find_target(table: Table, name: str | None) -> int:
     if name is not None:
         return find_column(name, table.names, table.source)
+    if not table.names:
+        raise InputError("Give the labels as the second argument.")
     if not table.has_header:
         return len(table.names) - 1
     usual = [at for at, name in enumerate(table.names) if fold(name) in TARGET_NAMES]

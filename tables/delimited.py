@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ..models.errors import InputError
+from ..models.schema import Spellings
 from .header import find_header, usual_width
 from .notation import MISSING, Notation
 from .records import Record, last_line_end, last_record_end, records
@@ -44,7 +45,9 @@ def open_csv(
         raise InputError("it is empty." if text.ended else "its first line passes 1 MB.")
     header = find_header([record.cells for record in sample], expected, options.header)
     data = sample if header.row is None else sample[header.row + 1 :]
-    cells = (cell for record in data for cell in record.cells)
+    # When scoring, a column that the model ignores says nothing about the ones that it reads.
+    used = set(map(Spellings(header.names).find, expected)) if len(expected) > 1 else {None}
+    cells = (c for row in data for at, c in enumerate(row.cells) if None in used or at in used)
     notation = Notation(options.decimal) if options.decimal else Notation.of(cells, separator)
     dialect = Dialect(separator, spaced, len(header.names), header.fields, notation)
     blocks = text.blocks(

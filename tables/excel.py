@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import IO
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from ..models.errors import InputError
 from ..models.schema import spell
@@ -23,9 +23,9 @@ log = logging.getLogger(__name__)
 def open_excel(
     source: str, stream: IO[bytes], options: ReadOptions, expected: Sequence[str]
 ) -> Table:
-    notation = Notation.given(options.decimal)
-    rows = []
-    for number, row in enumerate(_cells(stream, options.sheet), 1):
+    sheet, rows = _cells(stream, options.sheet), []
+    notation = Notation(options.decimal) if options.decimal else _notation(sheet)
+    for number, row in enumerate(sheet, 1):
         cells = [
             spell(cell).replace(".", notation.decimal) if isinstance(cell, float) else spell(cell)
             for cell in row
@@ -46,6 +46,11 @@ def open_excel(
     return Table(source, header.names, pieces, notation, header.row is not None, unit="row")
 
 
+def _notation(sheet: Sequence[Sequence[object]]) -> Notation:
+    """That of the numbers that are stored as text."""
+    return Notation.of((c for row in sheet[:_HEADER_SAMPLE] for c in row if isinstance(c, str)), "")
+
+
 def _cells(stream: IO[bytes], wanted: str | None) -> Sequence[Sequence[object]]:
     """The rows of the named sheet, or of the first that is not empty."""
     try:
@@ -53,10 +58,11 @@ def _cells(stream: IO[bytes], wanted: str | None) -> Sequence[Sequence[object]]:
         names = workbook.sheet_names
         if wanted is not None and wanted not in names:
             raise InputError(f"it has no sheet {wanted!r}, only {', '.join(map(repr, names))}.")
-        for name in names if wanted is None else [wanted]:
+        shown = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        for name in shown if wanted is None else [wanted]:
             sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
             if rows := sheet.to_python(skip_empty_area=False):
-                if wanted is None and len(names) > 1:
+                if wanted is None and len(shown) > 1:
                     log.info("Reading the sheet %r. For another, use --sheet.", name)
                 return rows
     except CalamineError as error:

@@ -37,6 +37,8 @@ def find_header(rows: Sequence[Cells], expected: Sequence[str], has_header: bool
         names.pop()
     if not all(_is_empty(data, column, fields) for column in range(len(names), fields)):
         fields = len(names)
+    if at is not None and names[:1] == [""]:
+        names[0] = "Unnamed: 0"  # as pandas calls the index that it wrote
     names = [name or unnamed(position) for position, name in enumerate(names)]
     check_unique(names)
     return Header(names, at, max(fields, len(names)))
@@ -58,6 +60,10 @@ def _is_empty(rows: Sequence[Cells], column: int, fields: int) -> bool:
 
 def _header_row(rows: Sequence[Cells], expected: Sequence[str], required: bool) -> int | None:
     top, known = rows[:_TITLE_ROWS], Spellings(expected)
+    if len(expected) > 1 and all(map(looks_numeric, expected)):
+        # Names that are numbers also turn up in data, so they count only at the top and in order.
+        named = [at for cell in top[0] if (at := known.find(cell)) is not None]
+        return 0 if required or named == list(range(len(expected))) else None
     width = usual_width(rows)
     filled = [sum(bool(cell.strip()) for cell in row) for row in top]
     matches = [len({known.find(cell) for cell in row} - {None}) for row in top]

@@ -10,6 +10,7 @@ import msgspec
 from ..models.errors import InputError
 from ..models.schema import Spellings
 from .cells import from_values
+from .notation import Notation
 from .table import Chunk, Piece, ReadOptions, Table, Wanted
 from .text import Block, Text
 
@@ -28,6 +29,7 @@ def open_json_lines(
         source,
         names,
         lambda _: (Piece(partial(_parse, block, names), done()) for block in blocks),
+        Notation.given(options.decimal),
         typed=True,
     )
 
@@ -46,6 +48,7 @@ def _with_nan(line: bytes) -> dict[str, Any] | None:
     """Python's own json module writes a missing number as NaN, which is not JSON."""
     try:
         row = json.loads(line)
+        json.dumps(row, ensure_ascii=False).encode()  # refuses half of a surrogate pair
     except (ValueError, RecursionError):
         return None
     return row if isinstance(row, dict) else None

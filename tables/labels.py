@@ -9,17 +9,17 @@ import numpy as np
 import pyarrow as pa
 
 from ..models.arrays import Ints
-from ..models.schema import Label, Spellings, spell
+from ..models.schema import Label, Spellings, loosen, spell
 from .cells import distinct
 from .columns import tidy_texts
-from .notation import is_missing, looks_numeric
+from .notation import is_missing
 
 BLANK, UNKNOWN = -1, -2
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.([0-9]{0,8}[1-9]|0))?")
 
 
-def learn_labels(cells: pa.Array, typed: bool) -> tuple[tuple[Label, ...], Ints]:
+def learn_labels(cells: pa.Array, typed: bool, exact: bool) -> tuple[tuple[Label, ...], Ints]:
     """The sorted classes, and each row's index among them or BLANK."""
     values, places = distinct(cells)
     labels: Sequence[Any]
@@ -29,7 +29,7 @@ def learn_labels(cells: pa.Array, typed: bool) -> tuple[tuple[Label, ...], Ints]
             values = [int(value) if isinstance(value, float) else value for value in values]
         labels = values
     else:
-        texts = tidy_texts(values, places)
+        texts = tidy_texts(values, places, exact)
         labels = [text or None for text in texts] if typed else _with_types(texts)
     # Sorting puts 1 before 1.0, and a set keeps the first of the two.
     present = sorted((label for label in labels if label is not None), key=lambda v: len(str(v)))
@@ -48,16 +48,13 @@ def _with_types(texts: list[str]) -> Sequence[Label | None]:
 
 def match_labels(cells: pa.Array, classes: Sequence[Label]) -> tuple[Ints, list[str]]:
     """Each row's index among `classes`, BLANK or UNKNOWN, and the labels that are unknown."""
-    known = Spellings(map(spell, classes))
+    known = Spellings(map(spell, classes), loosen)
     numeric = not any(isinstance(label, str) for label in classes)
 
     def index(text: str) -> int:
-        spellings = [text, text.strip().removesuffix(".")]
-        if numeric and looks_numeric(text):
-            spellings.append(re.sub(r"^\+|[.,]0*$", "", text.strip()))
-        for spelling in spellings:
-            if (at := known.find(spelling)) is not None:
-                return at
+        at = known.find(text.strip().removeprefix("+").replace(",", ".") if numeric else text)
+        if at is not None:
+            return at
         return BLANK if not text.strip() or (numeric and is_missing(text)) else UNKNOWN
 
     values, places = distinct(cells)

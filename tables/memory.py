@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import count as count_up
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow as pa
 from ..models.arrays import csr
 from ..models.errors import InputError
 from ..models.schema import Spellings
-from .cells import from_values
+from .cells import from_values, text_of_values
 from .header import check_unique, unnamed
 from .table import Chunk, Piece, Table, Wanted
 
@@ -23,7 +24,12 @@ def open_memory(data: Any, labels: Any = None, optional: Sequence[str] = ()) -> 
     has_header = names is not None
     names = names or [unnamed(at) for at in range(len(columns))]
     if labels is not None:
-        names, columns = [*names, "label"], [*columns, labels]
+        if getattr(labels, "shape", ())[1:] == (1,):
+            labels = np.asarray(labels)[:, 0]
+        if np.ndim(labels) != 1:
+            raise InputError("The labels must be one column.")
+        target = next(name for name in ("label" + "_" * n for n in count_up()) if name not in names)
+        names, columns = [*names, target], [*columns, labels]
     check_unique(names)
     if any(len(column) != count for column in columns):
         raise InputError("The columns and labels must all have the same length.")
@@ -72,7 +78,11 @@ def _arrow(column: Any) -> pa.Array:
         return from_values(column)
     if not isinstance(column, pa.Array | pa.ChunkedArray):
         try:
-            column = pa.array(column, from_pandas=True)
-        except (pa.ArrowException, TypeError):
+            array = pa.array(column, from_pandas=True)
+        except (pa.ArrowException, TypeError, OverflowError):
             return from_values(list(column))
+        # pandas' intervals and periods have names that Arrow's form of them lacks.
+        if isinstance(getattr(array.type, "value_type", array.type), pa.BaseExtensionType):
+            return text_of_values(list(column))
+        column = array
     return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column

@@ -45,10 +45,13 @@ class Notation:
                     proofs[mark] += _read(cell, mark) is not None
                 if abs(proofs["."] - proofs[","]) > 100:
                     break
-        if proofs["."] != proofs[","]:
-            return cls(max(proofs, key=proofs.__getitem__))
+        decimal = max(proofs, key=proofs.__getitem__)
+        # Between commas, a bare 1.234 outweighs a quoted "1,2", which may as well be a list.
+        is_disputed = separator == "," and decimal == "," and "." in doubts
+        if proofs["."] != proofs[","] and not is_disputed:
+            return cls(decimal)
         # Semicolons suggest a country where 1.234 is a thousand and more.
-        return cls(".", ".," if separator == ";" and "." in doubts else ",")
+        return cls(".", ".," if separator == ";" or is_disputed else ",")
 
     @property
     def is_plain(self) -> bool:
@@ -79,7 +82,8 @@ def _tidy(text: str) -> str:
     # NFKC mends full-width digits and no-break spaces, but would also turn 5² into 52.
     if not text.isascii() and not any(unicodedata.category(c) == "No" for c in text):
         text = unicodedata.normalize("NFKC", text)
-    return text.translate(_SYMBOLS).strip().removesuffix("%").rstrip()
+    text = text.translate(_SYMBOLS).strip().removesuffix("%").rstrip()
+    return f"-{text[1:-1]}" if text[:1] + text[-1:] == "()" else text  # an accountant's minus
 
 
 def _read(text: str, decimal: str) -> float | None:

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from .header import check_unique
+from .notation import Notation
 from .table import Chunk, Piece, ReadOptions, Table, Wanted
 
 
@@ -22,7 +23,7 @@ def open_parquet(source: str, stream: IO[bytes], options: ReadOptions) -> Table:
             lines = range(read + 1, (read := read + len(batch)) + 1)
             yield Piece(partial(_chunk, batch, names, lines), read / file.metadata.num_rows)
 
-    return Table(source, names, pieces, typed=True, unit="row")
+    return Table(source, names, pieces, Notation.given(options.decimal), typed=True, unit="row")
 
 
 def _chunk(batch: pa.RecordBatch, names: list[str], lines: range, wanted: Wanted) -> Chunk:

@@ -62,13 +62,13 @@ class Reader:
         kept = [find_column(name, names, table.source) for name in keep]
         return cls(schema, table.source, positions, kept, table.notation, table.unit)
 
-    def read(self, piece: Piece) -> Batch:
+    def read(self, piece: Piece, allow_blank: bool = False) -> Batch:
         wanted = dict(zip(self.positions, (~self.schema.is_category).tolist(), strict=True))
         with naming(self.source):
             chunk = piece.parse(wanted | dict.fromkeys(self.kept, False))
         unseen = 0
         if chunk.sparse is None:
-            rows = self._dense(chunk)
+            rows = self._dense(chunk, allow_blank)
         else:
             rows, unseen = self._sparse(chunk.sparse)
         errors = {
@@ -78,7 +78,7 @@ class Reader:
         kept = [chunk.values.get(at, chunk.columns[at]) for at in self.kept]
         return Batch(rows, kept, chunk.lines, errors, unseen)
 
-    def _dense(self, chunk: Chunk) -> Matrix:
+    def _dense(self, chunk: Chunk, allow_blank: bool) -> Matrix:
         by_column = np.empty((len(self.positions), len(chunk.lines)))
         for out, column, at in zip(by_column, self.schema.columns, self.positions, strict=True):
             if isinstance(column, Category):
@@ -87,7 +87,7 @@ class Reader:
             out[:], problems = numbers(chunk.columns[at], self.notation)
             for row, problem in problems.items():
                 chunk.errors.setdefault(row, (column.name, str(problem)))
-        suspects = np.flatnonzero(np.isnan(by_column[0]))
+        suspects = np.flatnonzero(np.isnan(by_column[0]) & (not allow_blank))
         for row in suspects[np.isnan(by_column[:, suspects]).all(axis=0)].tolist():
             chunk.errors.setdefault(row, (None, "every column that the model reads is blank"))
         return by_column.T
@@ -107,15 +107,20 @@ def read_rows(schema: Schema, data: Any) -> Matrix:
         rows = csr(data, dtype=np.float64)
         if rows.ndim != 2 or rows.shape[1] != schema.width or not np.isfinite(rows.data).all():
             raise InputError(f"The model reads rows of {schema.width} finite numbers.")
-        rows.sum_duplicates()
+        if not rows.has_canonical_format:
+            rows = rows.copy()
+            rows.sum_duplicates()
         return rows
     if isinstance(data, list) and not data:
         return np.empty((0, schema.width))
-    if isinstance(data, np.ndarray) and data.dtype.kind in "fiu" and not schema.categories:
-        # The usual case needs no conversion, if one pass shows that it has no NaN or infinity.
-        with np.errstate(over="ignore", invalid="ignore"):
-            if data.shape[1:] == (schema.width,) and np.isfinite(data.sum()):
-                return data
+    if isinstance(data, np.ma.MaskedArray):
+        data = data.tolist()
+    is_matrix = type(data) is np.ndarray and data.shape[1:] == (schema.width,)
+    # The usual case needs no conversion. A row of blanks, which is an error, starts with one.
+    if is_matrix and data.dtype.kind in "fiu" and not schema.categories:
+        blank = np.isnan(data[:, 0])
+        if not (np.count_nonzero(blank) and np.isnan(data[blank]).all(axis=1).any()):
+            return data
     table = open_memory(data, optional=[c.name for c in schema.columns if c.blanks])
     reader = Reader.match(schema, table)
     batch = reader.read(next(table.pieces(reader.positions)))

@@ -127,8 +127,7 @@ def _open_format(
 @contextmanager
 def rereadable(source: Any) -> Iterator[Any]:
     """`source`, or a copy of it if it is a pipe, which can be read only once."""
-    is_stdin = is_path(source) and source == STANDARD_STREAM
-    if not (is_stdin or (is_path(source) and Path(source).is_fifo())):
+    if not (is_path(source) and (source == STANDARD_STREAM or _is_pipe(source))):
         yield source
         return
     with TemporaryDirectory() as folder, ExitStack() as stack:
@@ -137,10 +136,16 @@ def rereadable(source: Any) -> Iterator[Any]:
         yield copy
 
 
+def _is_pipe(path: str) -> bool:
+    return Path(path).is_fifo() or Path(path).is_char_device()
+
+
 def _open_bytes(path: str, stack: ExitStack) -> tuple[IO[bytes], Callable[[], float]]:
     """The decompressed stream, and a function that tells what share of it has been read."""
     if path == STANDARD_STREAM:
         return sys.stdin.buffer, lambda: 0.0
+    if _is_pipe(path):
+        return stack.enter_context(Path(path).open("rb")), lambda: 0.0
     system, inner = locate_path(path)
     raw, size = stack.enter_context(system.open(inner, "rb")), system.size(inner)
     stream = raw

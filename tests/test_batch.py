@@ -277,3 +277,10 @@ def test_a_cluster_trains_and_scores_alike_though_a_worker_dies(long_job, cluste
     workers[0].kill()
     assert process.wait(60) == 3
     assert Path("out.csv").read_bytes() == unbroken
+
+
+def test_pipes_by_name_and_a_log_that_is_appended_to(churn):
+    Path("log").write_text("earlier\n")
+    command = f"{SVMSERVE} score churn <(echo 79,9e4,NA) -o /dev/stdout >> log"
+    subprocess.run(["bash", "-c", command], check=True)
+    assert Path("log").read_text() == "earlier\nprediction,model,error\nyes,churn:1,\n"

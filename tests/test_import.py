@@ -116,7 +116,7 @@ def test_a_remainder_and_an_encoder_that_refuses_unknown_values(cli):
 
 @pytest.mark.parametrize("svm", [SVC(), make_pipeline(MaxAbsScaler(), LinearSVC())])
 def test_a_sparse_model(cli, svm):
-    X, y = sparse.random_array((90, 3000), density=0.01, format="csr", rng=0), np.arange(90) % 3
+    X, y = sparse.random_array((90, 5000), density=0.01, format="csr", rng=0), np.arange(90) % 3
     np.testing.assert_array_equal(imported(cli, svm.fit(X, y)).predict(X), svm.predict(X))
 
 
@@ -162,3 +162,43 @@ def test_an_export_opens_in_another_store_and_is_never_unpickled(cli, churn):
     assert "is damaged" in cli("import", "churn.svm").err
     joblib.dump(SVC(), "pickle.svm")
     assert "Unpickling" not in cli("import", "pickle.svm", "--name", "m").err
+
+
+@pytest.mark.parametrize(
+    ("cells", "imputer"),
+    [
+        (np.array(["a", "b", None], object), SimpleImputer(strategy="most_frequent")),
+        (
+            np.array(["a", "b", None], object),
+            SimpleImputer(strategy="most_frequent", missing_values=None),
+        ),
+        (np.array([True, False, np.nan], object), "passthrough"),
+        (10**17 + np.arange(3), "passthrough"),
+        (np.array([0.1, 0.2, np.nan], np.float32), "passthrough"),
+    ],
+    ids=["None", "imputed None", "booleans", "huge integers", "float32"],
+)
+def test_categories_of_every_type(cli, cells, imputer):
+    y = np.arange(90) % 3
+    table = pd.DataFrame({"c": pd.Series(cells[y], dtype=cells.dtype), "x": np.arange(90.0) % 7})
+    columns = make_column_transformer(
+        (make_pipeline(imputer, OneHotEncoder()), ["c"]), (StandardScaler(), ["x"])
+    )
+    pipeline = make_pipeline(columns, SVC()).fit(table, y == 2)
+    scores = imported(cli, pipeline).decision_scores(table)
+    np.testing.assert_allclose(scores[:, 1], pipeline.decision_function(table), atol=1e-6)
+
+
+def test_data_shows_which_columns_are_booleans(cli):
+    table = people()[["age"]].assign(member=lambda t: t.age % 2 == 0, label=people().label)
+    table.to_csv("rows.csv", index=False)
+    pipeline = make_pipeline(StandardScaler(), SVC()).fit(table[["age", "member"]], table.label)
+    model = imported(cli, pipeline, "--data", "rows.csv")
+    np.testing.assert_array_equal(model.predict(table), pipeline.predict(table[["age", "member"]]))
+
+
+def test_a_wide_dense_linear_model_stays_dense(cli):
+    X, y = blobs(60, 1100, 2)
+    assert (
+        len(imported(cli, make_pipeline(StandardScaler(), LinearSVC()).fit(X, y)).columns) == 1100
+    )

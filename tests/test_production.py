@@ -1,5 +1,6 @@
 """Live changes, shadows, guards and the life of workers, on real servers."""
 
+import asyncio
 import json
 import signal
 import socket
@@ -7,6 +8,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from unittest.mock import Mock
 
 import httpx
 import numpy as np
@@ -15,7 +17,9 @@ from helpers import ROW, flip_a_bit, metric, people, serving, wait_for
 from pydantic import SecretStr
 
 import svmserve
+from svmserve.models.errors import DamagedModelError
 from svmserve.models.registry import Registry
+from svmserve.service import exchange
 from svmserve.service.catalog import Catalog
 from svmserve.service.errors import HttpError
 from svmserve.service.exchange import Request, Slots
@@ -200,3 +204,29 @@ def test_overload_is_refused_at_once_and_sigterm_drains(churn, store):
         slow.sendall(body[-1:])
         assert slow.recv(12) == b"HTTP/1.1 200"
         assert server.process.wait(20) == 0
+
+
+def test_a_stalled_upload_gives_up_its_slot(monkeypatch):
+    monkeypatch.setattr(exchange, "_UPLOAD_SECONDS", 0.01)
+    request = Request({"headers": [(b"content-length", b"20000")]}, asyncio.Event().wait, Slots(1))
+    with ThreadPoolExecutor(1) as pool, pytest.raises(HttpError, match="too slowly"):
+        pool.submit(asyncio.run, request.body(1 << 20)).result()
+
+
+def test_the_catalog_outlasts_a_passing_fault_and_a_missing_version(churn, store, monkeypatch):
+    monkeypatch.setattr("svmserve.service.catalog._RETRY_SECONDS", 0)
+    catalog = Catalog(registry := Registry(), "churn", max_bytes=1.5 * 2**20)
+    catalog.load("churn")
+    registry.promote(train_linear().model.tag)
+    (folder := store / "churn" / "2").rename(store / "away")
+    catalog._follow("churn")
+    (store / "away").rename(folder)
+    with monkeypatch.context() as patch:
+        patch.setattr(registry, "files", Mock(side_effect=DamagedModelError("Too many open files")))
+        catalog._follow("churn")
+    assert catalog.loaded("churn").model.version == 1
+    assert catalog.load("churn").model.version == 2
+
+    registry.promote("churn:1", "shadow")
+    catalog._add_shadow("churn:shadow")
+    assert catalog.shadow_of("churn") is None  # it does not fit

@@ -214,3 +214,68 @@ def test_numbers_read_back_under_either_mark(value):
     assert (
         Notation(".").parse(text) == Notation(",").parse(text.translate({44: 46, 46: 44})) == value
     )
+
+
+def test_only_the_models_columns_prove_the_decimal_mark():
+    clean = learn(CLEAN)
+    content = 'age,income,region,tags,label\n45.125,30000,EU,"1,2",no\n'
+    assert read_test(save(content), clean.schema, clean.classes, ReadOptions()).rows[0, 0] == 45.125
+    with pytest.raises(InputError, match="--decimal"):
+        learn(content + '46.125,1,EU,"2,3",yes\n')
+    with pytest.raises(InputError, match=r"line 3002, .*--decimal"):
+        learn("x;label\n" + "1;a\n2;b\n" * 1500 + "55.000;a\n")
+
+
+def test_the_decimal_mark_of_text_in_other_formats():
+    frame = pd.DataFrame({"x": ["55.000", "3.548,77"], "label": ["a", "b"]})
+    frame.to_excel(buffer := io.BytesIO(), index=False)
+    lines = frame.to_json(orient="records", lines=True)
+    for data in (learn(buffer.getvalue(), "t.xlsx"), learn(lines, "t.jsonl", decimal=",")):
+        assert data.rows[:, 0].tolist() == [55_000, 3548.77]
+
+
+def test_names_that_are_numbers_are_not_found_among_the_rows():
+    body = "3,3,3,a\n3,3,0,b\n2,0,1,a\n0,3,3,b\n"
+    data = learn("0,1,2,label\n" + body)
+    for content in (body, "0,1,2,label\n" + body):
+        found = read_test(save(content), data.schema, data.classes, ReadOptions())
+        np.testing.assert_array_equal(found.rows, data.rows)
+
+
+@pytest.mark.parametrize(("known", "given"), [("Acme Inc", "acme inc."), ("1", "1.0"), ("true", 1)])
+def test_spellings_that_training_merges_match_in_scoring(known, given):
+    (column,) = learn(
+        "c,label\n" + f"{known},a\n{known},a\n{given},a\nother,b\nmore,b\n" * 3
+    ).schema.columns
+    assert len(column.values) == 3 and column.values[int(column.codes[given])] == known
+
+
+def test_category_keeps_the_spellings_of_a_target_apart():
+    save("x,y\n" + "1,AA\n2,Aa\n3,aa\n4,BB\n" * 2)
+    assert len(read_training("t.csv", Roles("y", category=["y"]), ReadOptions()).classes) == 4
+
+
+def test_flags_accountants_numbers_and_a_shuffled_index():
+    table = TABLE.assign(flag=["1", ""] * 30, debt=["(12.50)", "3"] * 30).sample(
+        frac=1, random_state=0
+    )
+    data = learn(table.to_csv())
+    assert data.schema.names == ("age", "income", "region", "flag", "debt")
+    assert data.schema.columns[4].low == -12.5
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        (np.array([["a"], ["b"]]), ("a", "b")),
+        (pd.DataFrame({"y": [1, 2]}), (1, 2)),
+        (np.array([b"a", b"b"]), ("a", "b")),
+        (pd.Series(pd.cut([1, 9], [0, 5, 10])), ("(0, 5]", "(5, 10]")),
+    ],
+)
+def test_labels_and_columns_of_pythons_own_types(labels, classes):
+    frame = pd.DataFrame(
+        {"label": [1, 2], "c": ["x", pd.NA], "p": pd.period_range("2020", periods=2, freq="M")}
+    )
+    data = read_training(frame.astype({"c": object}), Roles(), ReadOptions(), labels)
+    assert data.classes == classes and data.schema.columns[1].values == ("x",)

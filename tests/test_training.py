@@ -307,3 +307,15 @@ def test_ctrl_c_stops_training_and_stores_nothing(store, options, stage):
         assert process.wait(5) == 130
         assert "Traceback" not in process.stderr.read()
     assert Registry().names() == []
+
+
+def test_numpys_numbers_are_settings_too(store):
+    svmserve.train(people(), name="m", C=np.float64(2), gamma=np.float32(1), seed=np.int64(3))
+    assert svmserve.load("m").card["settings"]["C"] == 2
+    with pytest.raises(InputError, match="gamma must be a number"):
+        svmserve.train(people(), gamma="scale")
+
+
+def test_rounding_noise_in_a_constant_is_not_scaled_up():
+    model = svmserve.train(people().assign(c=0.1), number="c", C=1, gamma=1).model
+    assert model.encoding.scale[-1] == 1

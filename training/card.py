@@ -2,6 +2,7 @@
 
 import platform
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -9,7 +10,6 @@ from .. import __version__
 
 
 def new_card(**facts: Any) -> dict[str, Any]:
-    libraries = {name: version(name) for name in ("numpy", "numba", "scikit-learn")}
     return {
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "data": {},
@@ -19,6 +19,12 @@ def new_card(**facts: Any) -> dict[str, Any]:
         "metrics": {},
         "search": [],
         "notes": [],
-        "libraries": {"python": platform.python_version(), "svmserve": __version__, **libraries},
+        "libraries": dict(_libraries()),
         **facts,
     }
+
+
+@cache
+def _libraries() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("numpy", "numba", "scikit-learn")}
+    return {"python": platform.python_version(), "svmserve": __version__, **libraries}

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..models.arrays import Floats, Ints, Matrix
 from ..models.errors import NotConvergedError
-from ..models.kernel import Space, padded
+from ..models.kernel import RUN, Space, padded
 from ..models.machines import Linear, Rbf
 from ..models.rbf import Expansion
 from ..models.scores import Rule
@@ -103,7 +103,11 @@ class Dual:
             steps = np.zeros(count, np.intp)
             batch = Batch(self.starts, whole, np.zeros(count), steps, np.zeros(count))
             fit = self._solve(gram, space, batch, gamma, cost)
-            if not self.searching and gram.rows.values.itemsize == 4 and self._drifted(fit, batch):
+            if (
+                not self.searching
+                and gram.rows.values.itemsize == 4
+                and self._drifted(fit, gram, batch)
+            ):
                 gram, space = self._gram(gamma, precise=True)
                 recompute_residuals(gram, batch, self.signs)
                 fit = self._solve(gram, space, batch, gamma, cost)
@@ -189,9 +193,14 @@ class Dual:
         result = machine if gamma else _collapse(machine, space.centre)
         return DualFit(result, len(support), margin_width(norms), beta.copy(), batch.steps)
 
-    def _drifted(self, fit: DualFit, batch: Batch) -> bool:
+    def _drifted(self, fit: DualFit, gram: Gram, batch: Batch) -> bool:
         """Whether float32 has moved the residuals, judged on a sample in float64."""
         assert isinstance(fit.machine, Rbf)
+        # Rounding errors add up like a random walk. Well under the tolerance, they need no look.
+        noise = np.abs(fit.beta) * (1 + 2 * gram.factor * gram.rows.halves[self.rows])
+        worst = np.sqrt(np.add.reduceat(noise**2, self.starts[:-1]).max() * min(gram.width, RUN))
+        if 2.0**-24 * worst < self.limits.tolerance / 4:
+            return False
         expansion = Expansion(fit.machine, np.float64)
         support = np.unique(self.rows[fit.beta != 0])
         # The farthest vectors lose the most digits.

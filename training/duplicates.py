@@ -1,5 +1,7 @@
 """Which rows are identical."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ..models.arrays import Array, Floats, Ints, Matrix, is_dense
@@ -25,13 +27,18 @@ def distinct_rows(rows: Matrix, labels: Ints | None = None) -> tuple[Ints, Ints]
 
 
 def _hashes(rows: Matrix) -> Array:
-    keys = np.random.default_rng(0).integers(0, 2**64, rows.shape[1], dtype=np.uint64) | 1
+    keys = _keys(rows.shape[1])
     if not is_dense(rows):
         sums = np.cumsum(np.append(np.uint64(0), _mix(rows.data, keys[rows.indices])))
         return np.asarray(np.diff(sums[rows.indptr]))
     step = _TILE_CELLS // rows.shape[1] + 1
     tops = range(0, len(rows), step)
     return np.concatenate(spread(lambda top: _mix(rows[top : top + step], keys).sum(axis=1), tops))
+
+
+@lru_cache(maxsize=4)
+def _keys(width: int) -> Array:
+    return np.random.default_rng(0).integers(0, 2**64, width, dtype=np.uint64) | 1
 
 
 def _mix(values: Floats, keys: Array) -> Array:

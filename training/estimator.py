@@ -1,6 +1,7 @@
 """The dual solver as a scikit-learn estimator."""
 
 import math
+from functools import lru_cache
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -19,6 +20,8 @@ from ..models.scorer import OVERFLOW, OVERFLOW_MESSAGE, Scorer
 from ..models.scores import Rule
 from .dual import TOLERANCE, Dual, DualFit
 from .duplicates import distinct_rows
+
+_identity = lru_cache(maxsize=4)(Encoding.identity)
 
 
 class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -59,7 +62,8 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self._validate_params()
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, order="C")
-        check_classification_targets(y)
+        if y.dtype.kind not in "biuU":  # the check costs more than a small fit
+            check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         given = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
         weights = self._with_class_weights(given, y, labels)
@@ -75,9 +79,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         dual = Dual(X, labels, rule, tolerance=self.tol, cache_bytes=int(self.cache_size * 2**20))
         gamma = self._gamma_for(X, given) if self.kernel == "rbf" else None
         fit = next(dual.path(weights, gamma, [float(self.C)]))
-        self._scorer = Scorer(
-            Encoding.identity(X.shape[1], not is_dense(X)), fit.machine, rule, count
-        )
+        self._scorer = Scorer(_identity(X.shape[1], not is_dense(X)), fit.machine, rule, count)
         self._describe(dual, fit, X, labels, weights)
         self.support_: Ints = used[self.support_]
         return self
@@ -110,12 +112,13 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _with_class_weights(self, given: Floats, y: Array, labels: Ints) -> Floats:
         if len(self.classes_) < 2:
             raise InputError("Training needs two or more classes, and got 1 class.")
-        totals = np.bincount(labels, given)
-        if totals.all():
+        totals: Array = np.bincount(labels, given)
+        self.class_weight_ = np.ones(len(totals))
+        if self.class_weight is not None and totals.all():
             self.class_weight_ = compute_class_weight(
                 self.class_weight, classes=self.classes_, y=y, sample_weight=given
             )
-            totals *= self.class_weight_
+            totals = totals * self.class_weight_
         if not (totals > 0).all():
             label = self.classes_.tolist()[totals.argmin()]
             raise InputError(f"Every row of the class {label!r} has zero weight.")

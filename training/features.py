@@ -40,9 +40,10 @@ def _dense(schema: Schema, rows: Floats, method: Scale) -> Encoding:
     elif method == "none":
         # A column such as a timestamp is still centred, or the intercept could not reach it.
         offset, spread = np.where(np.abs(offset) > 100 * spread, offset, 0), np.ones(len(offset))
+    noise = 1e-14 * np.abs(offset) * (method != "none")
     # One-hot features stay 0 or 1: scaling would make a rare category an outlier.
     offset[schema.is_category], spread[schema.is_category] = 0, 1
-    return Encoding(schema, offset, _inverse(spread).repeat(np.diff(schema.starts)))
+    return Encoding(schema, offset, _inverse(spread, noise).repeat(np.diff(schema.starts)))
 
 
 def _sparse(schema: Schema, rows: Matrix, method: Scale) -> Encoding:
@@ -54,11 +55,12 @@ def _sparse(schema: Schema, rows: Matrix, method: Scale) -> Encoding:
         spread = np.sqrt((squares - rows.mean(axis=0) ** 2).clip(min=0))
     elif method == "minmax":
         spread = abs(rows).max(axis=0).toarray().ravel()
-    return Encoding(schema, np.empty(0), _inverse(spread))
+    return Encoding(schema, np.empty(0), _inverse(spread, 1e-7 * np.sqrt(squares)))
 
 
-def _inverse(spread: Floats) -> Floats:
-    return 1 / np.where(spread > 1e-100, spread, 1)
+def _inverse(spread: Floats, noise: Floats) -> Floats:
+    """A spread no larger than the rounding `noise` is that of a constant, which is not scaled."""
+    return 1 / np.where(spread > noise + 1e-100, spread, 1)
 
 
 def _with_projection(encoding: Encoding, rows: Matrix, settings: Settings) -> Encoding:

@@ -1,6 +1,7 @@
 """LIBLINEAR, in worker processes: it ignores Ctrl-C, and its threads would share one generator."""
 
 import multiprocessing
+import threading
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -12,12 +13,17 @@ from ..models.threads import checkpoint, cores
 from .learner import not_converged
 
 _MAX_ITERATIONS = 2000
+_QUICK_CELLS = 300_000  # a smaller job is over before a process could start
+_GENERATOR = threading.Lock()
 
 
 def fit_each(
     features: Matrix, targets: Sequence[tuple[Array, Floats]], cost: float, joint: bool
 ) -> Floats:
     """Fit each (labels, weights). The result is (features and an intercept, outputs)."""
+    if not joint and features.size * len(targets) < _QUICK_CELLS:
+        with _GENERATOR:
+            return np.hstack([_fit(features, *target, cost, joint) for target in targets])
     from joblib import Parallel, delayed
 
     # Crammer-Singer ignores max_iter, so only the clock can bound it.

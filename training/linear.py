@@ -12,6 +12,8 @@ from .learner import Fit, margin_width, sides
 from .liblinear import fit_each
 from .newton import newton_path, outputs
 
+_THREADS_FROM_CELLS = 200_000
+
 
 class Primal:
     """A `Learner`. Newton's method needs a features² matrix, so wide data goes to LIBLINEAR."""
@@ -41,7 +43,9 @@ class Primal:
             return
         running = [path_of(side) for side in self.sides]
         for _ in costs:
-            yield np.column_stack(spread(next, running))
+            # On a small table, threads would mostly wait for the GIL.
+            is_small = self.features.size < _THREADS_FROM_CELLS
+            yield np.column_stack(list(map(next, running)) if is_small else spread(next, running))
 
     def _liblinear(self, weights: Floats, costs: Sequence[float]) -> Iterator[Floats]:
         targets = [(self.labels, weights)]

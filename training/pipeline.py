@@ -81,7 +81,7 @@ class _Training:
         fit = candidates.fit(choice)
         rule = candidates.learner(choice.gamma).rule
         model = Model(self.encoding, fit.machine, self.data.classes, rule, temperature=1.0)
-        measured = {}
+        measured: dict[str, Any] = {}
         if held_out := self._validate(candidates, choice):
             model, measured = self._calibrate(model, candidates, held_out)
         elif self.settings.min_recall:
@@ -190,7 +190,7 @@ class _Training:
         settings = self.settings
         budget = settings.budget if choice.gamma else None
         loss = settings.loss or ("hinge" if choice.gamma and not budget else "squared-hinge")
-        is_joint = settings.multiclass == "joint"
+        is_joint, recall = settings.multiclass == "joint", settings.min_recall
         described = asdict(settings) | {
             "kernel": choice.kernel,
             "C": choice.C if math.inf > choice.C else "inf",  # JSON has no infinity
@@ -198,6 +198,8 @@ class _Training:
             "loss": "crammer-singer" if is_joint else loss,
             "multiclass": "joint" if is_joint else None if rule == "binary" else rule,
             "budget": budget,
+            "whiten": bool(settings.whiten),
+            "min_recall": recall and f"{spell(recall[0])}={recall[1]:g}",
         }
         del described["sigma"]
         return described

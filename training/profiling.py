@@ -42,7 +42,7 @@ def _density(model: Model, rows: Matrix, rng: np.random.Generator) -> Density:
     else:
         is_one_hot = schema.is_category.repeat(np.diff(schema.starts))
         variance[is_one_hot] = (model.encoding.scale[is_one_hot] / 2) ** 2
-    spread = np.sqrt(np.where(variance > 1e-200, variance, 1))
+    spread = np.sqrt(np.where(variance > 1e-26 * variance.max(), variance, 1))
 
     half = max(2, features.shape[0] // 2)
     fitted, ranked = features[:half], features[-half:]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from numbers import Integral, Real
 from typing import Any, Literal, Self, TypeAlias, get_args, get_type_hints
 
 from ..models.errors import InputError
@@ -33,6 +34,18 @@ class Settings:
     budget: int | None = None
     seed: int = 0
     time_limit: float | None = None
+
+    def __post_init__(self) -> None:
+        """numpy's numbers become Python's, which JSON can hold."""
+        kinds = dict.fromkeys(("C", "gamma", "sigma", "time_limit"), (Real, float))
+        kinds |= dict.fromkeys(("pca", "budget", "seed"), (Integral, int))  # type: ignore[arg-type]
+        for name, (accepted, plain) in kinds.items():
+            if isinstance(value := getattr(self, name), accepted):
+                object.__setattr__(self, name, plain(value))
+            elif value is not None or name == "seed":
+                raise InputError(
+                    f"{name} must be a{' whole' * (plain is int)} number, not {value!r}."
+                )
 
     def resolved(self) -> Self:
         """These settings, checked, with what they imply filled in."""

@@ -26,7 +26,7 @@ from .gram import ZERO, Cache, Gram, claim, fill, new_cache, subtract
 from .working_set import WORKING_SET, Problem, choose, improve, intercept
 
 _CACHE_FROM_NONZEROS = 48  # under this many a row, recomputing beats reading memory
-_SHARE_FROM_MEMBERS = 4096  # from here, one problem is worth several threads
+_SHARE_FROM_WORK = 160_000  # multiplications in a kernel row, from which threads share a problem
 _WORK_PER_CALL = 2e9  # multiplications between returns to Python, where Ctrl-C is felt
 
 
@@ -51,7 +51,8 @@ def solve(
     """Solve every problem in place. `check` is called often, and may raise to stop the work."""
     sizes = np.diff(batch.starts)
     count, largest, threads = len(sizes), int(sizes.max()), free_cores()
-    if count < threads and largest >= _SHARE_FROM_MEMBERS:
+    is_large = largest > 2 * BLOCK_POINTS and largest * _work_per_entry(gram) >= _SHARE_FROM_WORK
+    if count < threads and is_large:
         memory = _cache_memory(gram, largest, cache_bytes)
         for p in range(count):
             _solve_on_threads(gram, batch, p, limits, memory, check)
@@ -140,7 +141,7 @@ def _sweep(
 ) -> tuple[int, Ints]:
     """Work on problems p to `last` for a short while, and return where to go on from."""
     work = 0.0
-    per_entry = 32 + len(gram.rows.values) / len(gram.rows.halves)
+    per_entry = _work_per_entry(gram)
     while p < last and work < _WORK_PER_CALL:
         working = _next_set(batch, p, limits, working)
         if not len(working):
@@ -170,6 +171,11 @@ def _next_set(batch: Batch, p: int, limits: Limits, last: Ints) -> Ints:
         return working
     batch.intercepts[p] = intercept(problem)
     return working[:0]
+
+
+@compiled
+def _work_per_entry(gram: Gram) -> float:
+    return 32 + len(gram.rows.values) / len(gram.rows.halves)
 
 
 @compiled

@@ -9,7 +9,6 @@ from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
 from ...models.arrays import (
-    WIDE,
     Array,
     Floats,
     Matrix,
@@ -27,9 +26,10 @@ from ...models.schema import Number, Schema
 from ...models.scores import Rule
 from ...tables.header import unnamed
 from .probe import Preprocessing
-from .steps import find_categories, split
+from .steps import Categories, find_categories, keeps_zeros, split
 
 _CHECK_ROWS = 300
+_WIDEST_DENSE = 4096
 
 
 class Conversion:
@@ -44,9 +44,16 @@ class Conversion:
             steps, width, None if names is None else list(names), categories
         )
         # LinearSVC does not record what it was fitted on, so its width has to tell.
-        was_sparse = getattr(self.svm, "_sparse", width > WIDE)
-        self.is_sparse = was_sparse and names is None and not categories and len(steps) < 2
+        could_be = names is None and not categories and all(map(keeps_zeros, steps))
+        self.is_sparse = could_be and getattr(self.svm, "_sparse", width > _WIDEST_DENSE)
+        self._could_be_sparse = could_be
         self.used: list[int] = []
+
+    def fit_to(self, is_sparse: bool, booleans: list[int]) -> None:
+        """Take from a file of rows what the estimator does not record."""
+        self.is_sparse = self._could_be_sparse and is_sparse
+        for at in booleans:
+            self.before.categories.setdefault(at, Categories([False, True]))
 
     def model(self, names: list[str] | None, target: str) -> Model:
         """`names` are for an estimator that was fitted on an array."""
@@ -118,7 +125,11 @@ class Conversion:
             if isinstance(column, Number):
                 cells[:, at] = values if column.blanks else np.nan_to_num(values, nan=column.fill)
             else:
-                known = [*self.before.categories[at], np.nan, self.before.base[at]]
+                known = [
+                    *self.before.categories[at].values,
+                    self.before.categories[at].blank,
+                    self.before.base[at],
+                ]
                 blank = len(known) - 2 if column.blanks else column.fill
                 cells[:, at] = np.array(known, object)[np.nan_to_num(values, nan=blank).astype(int)]
         return cells

@@ -12,10 +12,11 @@ import numpy as np
 
 from ...models.errors import InputError
 from ...models.model import Model
-from ...models.schema import Column, Number, fold
+from ...models.schema import Column, Number, Spellings, fold, spell
+from ...tables.cells import distinct
 from ...tables.dataset import Dataset, find_target, read_test
 from ...tables.sources import open_table, rereadable
-from ...tables.table import ReadOptions
+from ...tables.table import Piece, ReadOptions
 from ..calibration import fit_temperature
 from ..card import new_card
 from ..curves import curves
@@ -34,9 +35,13 @@ def import_pickle(path: Path, data: Any, target: str | None, options: ReadOption
         raise InputError(f"{path} cannot be unpickled: {type(error).__name__}: {error}.") from None
     conversion = Conversion(estimator)
     with rereadable(data) as source:
-        names, target = _names(conversion, source, target, options) if data else (None, target)
-        model = conversion.model(names, target or "label")
-        conversion.check(model)
+        names, target = _study(conversion, source, target, options) if data else (None, target)
+        try:
+            conversion.check(model := conversion.model(names, target or "label"))
+        except InputError:
+            raise
+        except (ValueError, TypeError) as error:
+            raise InputError(f"The pipeline in {path} fails on a plain row: {error}") from None
         rows = read_test(source, model.schema, model.classes, options) if data else None
     svm = conversion.svm
     card = new_card(
@@ -51,7 +56,7 @@ def import_pickle(path: Path, data: Any, target: str | None, options: ReadOption
     return _fitted_to(model, rows) if rows else model
 
 
-def _names(
+def _study(
     conversion: Conversion, source: Any, target: str | None, options: ReadOptions
 ) -> tuple[list[str] | None, str]:
     """The data's other columns, if they can name an array's, and its target."""
@@ -61,7 +66,21 @@ def _names(
         is_obvious = known and table.has_header and not target and len(others) == 1
         target = others[0] if is_obvious else table.names[find_target(table, target)]
         inputs = [name for name in table.names if name != target]
-    return inputs if len(inputs) == conversion.before.width else None, target
+        names = inputs if len(inputs) == conversion.before.width else None
+        find = Spellings(table.names).find
+        places = {at: find(name) for at, name in enumerate(known or names or ())}
+        wanted = {place: False for place in places.values() if place is not None}
+        cells = next(table.pieces([0, *wanted]), Piece.empty(table.sparse)).parse(wanted).columns
+    booleans = [at for at, place in places.items() if place in cells and _is_boolean(cells[place])]
+    conversion.fit_to(table.sparse, booleans)
+    return names, target
+
+
+def _is_boolean(cells: Any) -> bool:
+    return {fold(spell(cell)) for cell in distinct(cells)[0] if cell not in (None, "")} == {
+        "true",
+        "false",
+    }
 
 
 def _fitted_to(model: Model, data: Dataset) -> Model:

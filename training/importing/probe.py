@@ -14,6 +14,7 @@ from scipy import sparse
 from ...models.arrays import Array, Floats, Matrix, csr, dense, stack
 from ...models.errors import InputError
 from ...models.schema import Category, Column, Number, spell
+from .steps import Categories
 
 _FAR = 2.0**40  # a step this long measures a slope to full precision, whatever the offset
 _TILE_ROWS = 256
@@ -24,7 +25,7 @@ class Preprocessing:
     steps: list[Any]
     width: int
     names: list[str] | None  # if it was fitted on a data frame
-    categories: dict[int, list[Any]]
+    categories: dict[int, Categories]
 
     def __call__(self, cells: Array) -> Matrix:
         """The SVM's input for rows of objects."""
@@ -34,9 +35,9 @@ class Preprocessing:
                 import pandas as pd
             except ImportError:
                 raise InputError("This model was fitted on a data frame: install pandas.") from None
-            data = pd.DataFrame(data, columns=self.names)
-            has_text = [at for at, values in self.categories.items() if _is_text(values)]
-            data = data.astype({n: float for at, n in enumerate(self.names) if at not in has_text})
+            data = pd.DataFrame(data, columns=self.names, dtype=object)
+            numbers = [name for at, name in enumerate(self.names) if at not in self.categories]
+            data = data.astype(dict.fromkeys(numbers, float))
         for step in self.steps:
             data = step.transform(data)
         return csr(data) if sparse.issparse(data) else np.asarray(data, dtype=np.float64)
@@ -45,10 +46,9 @@ class Preprocessing:
     def base(self) -> Array:
         """Zero in each number column, and an unknown value in each category column."""
         row = np.full(self.width, 0.0, dtype=object)
-        for at, values in self.categories.items():
-            row[at] = (
-                max(map(str, values), key=len) + "?" if _is_text(values) else max(values) + 1.0
-            )
+        for at, (values, _) in self.categories.items():
+            is_text = any(isinstance(value, str) for value in values)
+            row[at] = max(map(str, values), key=len) + "?" if is_text else 2 * abs(max(values)) + 1
         return row
 
     def responses(self, changes: list[tuple[int, Any]]) -> Matrix:
@@ -65,7 +65,7 @@ class Preprocessing:
 
     def measure(self, at: int, name: str) -> tuple[Column, Matrix] | None:
         """A column, and the response to each of its features. None if it changes nothing."""
-        values = self.categories.get(at)
+        values = self.categories[at].values if at in self.categories else None
         responses = self.responses([(at, value) for value in values or [_FAR]])
         blank = self._response_to_blank(at)
         if values is None:
@@ -83,12 +83,9 @@ class Preprocessing:
         return Category(name, tuple(map(spell, values)), fill, bool(blank.any()), common), responses
 
     def _response_to_blank(self, at: int) -> Floats | None:
+        blank = self.categories[at].blank if at in self.categories else np.nan
         try:
-            response: Floats = self.responses([(at, np.nan)]).toarray()[0]
+            response: Floats = self.responses([(at, blank)]).toarray()[0]
         except (ValueError, TypeError):
             return None
         return response if np.isfinite(response).all() else None
-
-
-def _is_text(values: list[Any]) -> bool:
-    return any(isinstance(value, str) for value in values)

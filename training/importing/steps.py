@@ -1,6 +1,6 @@
 """The scikit-learn steps that can be converted: they impute, one-hot encode, or are affine."""
 
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from sklearn.compose import ColumnTransformer
@@ -18,6 +18,7 @@ from sklearn.preprocessing import (
 from sklearn.svm import SVC, LinearSVC, NuSVC
 
 from ...models.errors import InputError
+from ...models.schema import is_blank
 
 _SCALERS = (StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler)
 
@@ -43,12 +44,20 @@ def split(estimator: Any) -> tuple[list[Any], Any]:
     return [], estimator
 
 
-def find_categories(steps: list[Any], width: int) -> dict[int, list[Any]]:
-    """The values of each input column that is one-hot encoded.
+class Categories(NamedTuple):
+    values: list[Any]
+    blank: Any = (
+        np.nan
+    )  # scikit-learn tells None from NaN, and this is the one that it was fitted on
+
+
+def find_categories(steps: list[Any], width: int) -> dict[int, Categories]:
+    """Each input column that is one-hot encoded.
 
     Each encoder is also set to accept unknown values, as every model here does.
     """
-    found: dict[int, list[Any]] = {}
+    found: dict[int, Categories] = {}
+    imputes_none: set[int | None] = set()
 
     def follow(step: Any, origins: Origins) -> Origins:
         kind = type(step)
@@ -68,14 +77,19 @@ def find_categories(steps: list[Any], width: int) -> dict[int, list[Any]]:
         if kind is SimpleImputer:
             if step.add_indicator or not is_blank(step.missing_values):
                 _refuse(step, "it adds indicators, or takes a value other than NaN as missing")
-            return [
-                o for o, fill in zip(origins, step.statistics_, strict=True) if not is_blank(fill)
-            ]
+            imputes_none.update(origins if step.missing_values is None else ())
+            return [o for o, fill in zip(origins, step.statistics_, strict=True) if fill == fill]
         if kind is OneHotEncoder:
             for origin, values in zip(origins, step.categories_, strict=True):
                 if origin is None:
                     _refuse(step, "it reads a column that an earlier step has changed")
-                found[origin] = [value for value in values.tolist() if not is_blank(value)]
+                blanks = [value for value in values if is_blank(value)]
+                if len(blanks) > 1 or len(blanks) == len(values):
+                    _refuse(step, "a column has only blanks, or has both None and NaN")
+                # A float32 stays one, so that 0.1 is spelt 0.1.
+                known = list(values) if values.dtype.kind == "f" else values.tolist()
+                blank = None if origin in imputes_none else blanks[0] if blanks else np.nan
+                found[origin] = Categories([v for v in known if not is_blank(v)], blank)
             step.handle_unknown = step.handle_unknown.replace("error", "ignore")
             return [None] * len(step.get_feature_names_out())
         if getattr(step, "clip", False):
@@ -90,13 +104,10 @@ def find_categories(steps: list[Any], width: int) -> dict[int, list[Any]]:
     return found
 
 
-def is_blank(value: Any) -> bool:
-    is_pandas_blank = type(value).__name__ == "NAType"
-    return (
-        value is None
-        or is_pandas_blank
-        or (isinstance(value, float | np.floating) and value != value)
-    )
+def keeps_zeros(step: Any) -> bool:
+    """Whether a step only rescales, so that sparse rows stay sparse."""
+    centres = getattr(step, "with_mean", False) or getattr(step, "with_centering", False)
+    return type(step) in (StandardScaler, MaxAbsScaler, RobustScaler) and not centres
 
 
 def _refuse(step: Any, reason: str) -> NoReturn:

@@ -43,7 +43,7 @@ def draw_boundary(model: Model, picture: Picture) -> dict[str, Any]:
     )
     scores = scorer.decide(grid)[1].T.reshape(-1, len(down), len(across))
 
-    regions, margins = [], []
+    regions, margins = list[str](), list[str]()
     second, best = np.sort(scores, axis=0)[-2:]
     for own in scores:
         lead = own - np.where(own == best, second, best)
