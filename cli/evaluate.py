@@ -8,11 +8,12 @@ from ..models.registry import Registry
 from . import options
 from .cards import drift_rows, print_metrics
 from .output import percent, print_json, print_table, say
-from .startup import keep_pandas_out
+from .startup import without_pandas
 
 _WIDEST_MATRIX = 30
 
 
+@without_pandas()
 def evaluate(
     models: Annotated[list[str], Argument(help="One or more models.")],
     file: Annotated[str, Argument(help="A table that has the target column.")],
@@ -29,7 +30,6 @@ def evaluate(
     from ..tables.table import ReadOptions
     from ..training.evaluation import evaluate_all
 
-    keep_pandas_out()
     reading = ReadOptions(format, separator, decimal, encoding, header, sheet)
     loaded = [Registry(store).load(reference) for reference in models]
     results = [

@@ -10,12 +10,13 @@ from ..models.registry import Registry
 from . import options
 from .cards import drift_rows
 from .output import percent, print_json, print_table, progress_bar, say
-from .startup import keep_pandas_out
+from .startup import without_pandas
 
 ROWS_REJECTED = 3
 _LISTED = 8
 
 
+@without_pandas()
 def score(
     model: options.Model,
     file: Annotated[str, Argument(help="A file, folder, glob or URL, or - for standard input.")],
@@ -43,7 +44,6 @@ def score(
     from ..batch.job import Job, run_job
     from ..tables.table import ReadOptions
 
-    keep_pandas_out()
     reading = ReadOptions(format, separator, decimal, encoding, header, sheet)
     job = Job(
         model, file, output, keep or (), scores, probabilities, explain, raw, output_format, reading

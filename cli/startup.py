@@ -1,23 +1,21 @@
 """Imports that a command can do without."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class _NoPandas:
     def find_spec(self, name: str, *_: object) -> None:
         if name == "pandas":
-            raise ModuleNotFoundError(name)
+            raise ModuleNotFoundError(name, name=name)
 
 
-def keep_pandas_out() -> None:
-    """pyarrow imports pandas wherever it is installed, which doubles the time of a small job.
-
-    It tries only once, so it is made to try while the import is barred.
-    """
-    import pyarrow
-
+@contextmanager
+def without_pandas() -> Iterator[None]:
+    """pyarrow and scikit-learn import pandas if they can, which doubles the time of a small job."""
     sys.meta_path.insert(0, bar := _NoPandas())
     try:
-        pyarrow.array([0])
+        yield
     finally:
         sys.meta_path.remove(bar)

@@ -10,11 +10,12 @@ from ..training.settings import ClassWeight, Kernel, Loss, Metric, Multiclass, S
 from . import options
 from .cards import print_version
 from .output import progress_bar
-from .startup import keep_pandas_out
+from .startup import without_pandas
 
 Columns = list[str] | None
 
 
+@without_pandas()
 def train(
     context: Context,
     file: Annotated[str, Argument(help="The table to learn from, or - for standard input.")],
@@ -72,10 +73,11 @@ def train(
     except InputError as error:
         raise BadParameter(str(error)) from None
 
-    from .. import api
+    from ..training.aside import sklearn_aside
 
-    keep_pandas_out()
-    with progress_bar() as progress:
+    with sklearn_aside(), progress_bar() as progress:
+        from .. import api
+
         trained = api.train(file, progress=progress, **given)
     print_version(Registry(store), trained.name, trained.version, as_json)
 

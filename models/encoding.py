@@ -87,17 +87,19 @@ class FoldedLinear:
             self.direct = self.intercepts - encoding.offset @ weights
 
     def margins(self, rows: Matrix) -> Floats:
-        margins: Floats
         if self.direct is not None:
-            margins = rows @ self.weights
-            margins += self.direct
+            margins = self._affine(rows, self.direct)
             # A blank shows as NaN here, which spares the usual rows a search for blanks.
             if not is_dense(rows) or not np.count_nonzero(np.isnan(margins)):
                 return margins
         rows = self.encoding.centre(rows)
-        margins = rows @ self.weights
-        margins += self.intercepts
+        margins = self._affine(rows, self.intercepts)
         if len(self.categories):
             entries = (rows.take(self.categories, axis=1) + self.bases).astype(np.intp)
             margins += np.add.reduce(self.table.take(entries.T, axis=0))
+        return margins
+
+    def _affine(self, rows: Matrix, intercepts: Floats) -> Floats:
+        margins: Floats = rows @ self.weights
+        margins += intercepts
         return margins

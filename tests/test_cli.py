@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import people
+from helpers import SVMSERVE, people
 
 
 @pytest.fixture
@@ -22,6 +22,13 @@ def test_train_reports_the_version_and_its_lineage(cli, table):
     assert found["data"]["sha256"] == hashlib.sha256(Path(table).read_bytes()).hexdigest()
     assert "numpy" in found["libraries"]
     assert cli("show", "my-churn", "--json").json == found
+
+
+def test_the_command_gives_what_python_does(cli, table):
+    """Its own process runs scikit-learn aside, which this one does not."""
+    subprocess.run([SVMSERVE, "train", table, "--name", "m"], check=True, capture_output=True)
+    first, second = cli("show", "m", "--json").json, cli("train", table, "--json").json
+    assert all(first[key] == second[key] for key in ("baselines", "search", "importance"))
 
 
 def test_train_says_what_it_understood(cli, table):

@@ -11,6 +11,7 @@ from ..models.explain import Explainer
 from ..models.machines import Rbf
 from ..models.model import Model
 from ..models.profile import Density, Picture
+from . import aside
 from .folds import stratified_sample
 
 _DENSITY_ROWS = 6000  # half to fit the mixture, half to rank against
@@ -31,9 +32,6 @@ def with_profile(model: Model, rows: Matrix, labels: Ints, rng: np.random.Genera
 
 
 def _density(model: Model, rows: Matrix, rng: np.random.Generator) -> Density:
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.mixture import GaussianMixture
-
     schema, features = model.schema, replace(model.encoding, projection=None).encode(rows)
     mean = features.mean(axis=0)
     variance = features.var(axis=0) if is_dense(features) else (features**2).mean(axis=0) - mean**2
@@ -52,22 +50,26 @@ def _density(model: Model, rows: Matrix, rng: np.random.Generator) -> Density:
     along, off = density.project(fitted)
     noise = off.mean() / max(1, len(mean) - basis.shape[1])
     noise += _LEAST_VARIANCE * min(1, (along.var(axis=0).sum() + off.mean()) / len(mean) + 1e-9)
+    components = int(np.clip(half // (20 * basis.shape[1]), 1, _COMPONENTS))
+    mixture = aside.call(_fit_mixture, along, components)
+    density = Density(mean, spread, basis, np.array([noise]), *mixture, nothing)
+    quantiles = np.quantile(density.log_density(ranked), np.linspace(0, 1, 401), method="weibull")
+    return replace(density, quantiles=quantiles)
+
+
+def _fit_mixture(points: Floats, components: int) -> tuple[Floats, Floats, Floats]:
+    """The log weights, centres and whiteners of a `Density`."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.mixture import GaussianMixture
+
     mixture = GaussianMixture(
-        int(np.clip(half // (20 * basis.shape[1]), 1, _COMPONENTS)),
-        reg_covar=_LEAST_VARIANCE,
-        init_params="k-means++",
-        max_iter=8,
-        random_state=0,
+        components, reg_covar=_LEAST_VARIANCE, init_params="k-means++", max_iter=8, random_state=0
     )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # a rough fit ranks rows well enough
-        mixture.fit(along)
+        mixture.fit(points)
     whiteners = mixture.precisions_cholesky_
-    log_weights = np.log(mixture.weights_) + np.linalg.slogdet(whiteners)[1]
-    parts = (np.array([noise]), log_weights, mixture.means_, whiteners)
-    density = Density(mean, spread, basis, *parts, nothing)
-    quantiles = np.quantile(density.log_density(ranked), np.linspace(0, 1, 401), method="weibull")
-    return replace(density, quantiles=quantiles)
+    return np.log(mixture.weights_) + np.linalg.slogdet(whiteners)[1], mixture.means_, whiteners
 
 
 def _principal_axes(
