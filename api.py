@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from .batch.cluster import joblib_on
-from .models.arrays import Array, Floats, Ints, Matrix
+from .models.arrays import Array, Floats, Matrix
 from .models.errors import InputError
 from .models.explain import Explainer, as_lists
 from .models.model import Model
 from .models.registry import Registry
 from .models.schema import Label
-from .models.scorer import OVERFLOW, OVERFLOW_MESSAGE
+from .models.scorer import without_overflow
 from .tables.dataset import Roles, read_test, read_training
 from .tables.reader import read_rows
 from .tables.sources import STANDARD_STREAM, is_path, plain_name
@@ -58,12 +58,12 @@ class Predictor:
 
     def predict(self, data: Any) -> Array:
         """The class of each row."""
-        return self._classes[_checked(self.model.scorer.labels(self._rows(data)))]
+        return self._classes[without_overflow(self.model.scorer.labels(self._rows(data)))]
 
     def decision_scores(self, data: Any) -> Floats:
         """A score for each row and class. The largest is the predicted class's."""
         labels, scores = self.model.scorer.decide(self._rows(data))
-        _checked(labels)
+        without_overflow(labels)
         return scores
 
     def predict_proba(self, data: Any) -> Floats:
@@ -73,7 +73,7 @@ class Predictor:
     def explain(self, data: Any) -> dict[str, list[Any]]:
         """Why each row got its class, with the keys that `/explain` gives."""
         rows = self._rows(data)
-        labels = _checked(self.model.scorer.labels(rows))
+        labels = without_overflow(self.model.scorer.labels(rows))
         found = as_lists(self.model, self._explainer.explain(rows, labels))
         return {"predictions": self._classes[labels].tolist(), **found}
 
@@ -161,9 +161,3 @@ def _slug(path: str) -> str:
     stem = unicodedata.normalize("NFKD", plain_name(path).stem).encode("ascii", "ignore").decode()
     slug = re.sub(r"[^a-z0-9_]+", "-", stem)[:63].strip("-_")
     return slug if slug and path != STANDARD_STREAM else "model"
-
-
-def _checked(labels: Ints) -> Ints:
-    if len(labels) and labels.min() == OVERFLOW:
-        raise InputError(f"Row {labels.argmin()} cannot be scored: {OVERFLOW_MESSAGE}.")
-    return labels

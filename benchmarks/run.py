@@ -12,6 +12,7 @@ from importlib import import_module
 from pathlib import Path
 
 SUITES = {
+    "accuracy": "accuracy.suite",
     "python": "in_process.suite",
     "http": "over_http.suite",
     "search": "tuning.search_suite",

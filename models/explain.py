@@ -13,9 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .arrays import Floats, Ints, Matrix, csr, dense, is_dense, stack
-from .machines import Linear, Rbf
+from .machines import Linear, Rbf, pair_outputs
 from .model import Model
-from .scores import class_scores
 from .threads import spread
 
 _TILE_CELLS = 1 << 17
@@ -88,14 +87,12 @@ class Explainer:
         classes, rule, every = len(self.model.classes), self.model.rule, np.arange(len(winners))
         mix = np.zeros(margins.shape)
         if rule == "ovr":
-            scores = class_scores(margins, rule, classes).copy()
+            scores = margins.copy()
             scores[every, winners] = -np.inf
             rivals = scores.argmax(axis=1)
             mix[every, winners], mix[every, rivals] = 1, -1
             return rivals, mix
-        pairs = np.zeros((classes, classes), np.intp)
-        pairs[np.triu_indices(classes, 1)] = np.arange(margins.shape[1])
-        outputs = (pairs + pairs.T)[winners]
+        outputs = pair_outputs(classes)[winners]
         signs = np.sign(np.arange(classes) - winners[:, None]) * (-1 if rule == "binary" else 1)
         over = np.where(signs, signs * np.take_along_axis(margins, outputs, axis=1), np.inf)
         rivals = over.argmin(axis=1)

@@ -12,6 +12,13 @@ import numpy as np
 from .arrays import Floats, Ints, Matrix
 
 
+def pair_outputs(classes: int) -> Ints:
+    """The output of each pair of classes, in either order: (classes, classes)."""
+    pairs = np.zeros((classes, classes), np.intp)
+    pairs[np.triu_indices(classes, 1)] = np.arange(classes * (classes - 1) // 2)
+    return pairs + pairs.T
+
+
 @dataclass(frozen=True, eq=False)
 class Linear:
     kernel: ClassVar[str] = "linear"
@@ -42,9 +49,7 @@ class Rbf:
         classes = len(self.groups)
         if classes == 1:
             return np.arange(len(self.intercepts))[None]
-        pairs = np.zeros((classes, classes), np.intp)
-        pairs[np.triu_indices(classes, 1)] = np.arange(len(self.intercepts))
-        return (pairs + pairs.T)[~np.eye(classes, dtype=bool)].reshape(classes, -1)
+        return pair_outputs(classes)[~np.eye(classes, dtype=bool)].reshape(classes, -1)
 
 
 Machine: TypeAlias = Linear | Rbf

@@ -121,7 +121,8 @@ def _expand(rows: Rows, layout: Layout) -> tuple[Floats, Floats]:
             for j in range(outputs):
                 margins[row, j] = sums[r, j] + intercepts[j] + overflow
             terms = rows.starts[row + 1] - rows.starts[row]
-            roundings = terms if len(points.starts) else min(terms, RUN) + terms // RUN
+            # Adding to the exponent itself counts twice, since it can be twice as large as x·y.
+            roundings = 2 * terms if len(points.starts) else min(terms, RUN) + 2 * (terms // RUN)
             rounding = (roundings + 8) * _UNIT_32
             worst = 0.0
             for j in range(outputs, sums.shape[1], 2):

@@ -8,6 +8,7 @@ import numpy as np
 
 from .arrays import WIDE, Array, Floats, Ints, Matrix, is_dense
 from .encoding import Encoding, FoldedLinear
+from .errors import InputError
 from .machines import Linear, Machine, Rbf
 from .scores import Rule, class_scores
 from .threads import spread
@@ -24,6 +25,13 @@ _LINEAR_TILE_CELLS = (
 )  # a linear model is so quick that smaller tiles would not repay threads
 _SPARSE_CELLS = 32
 _TILE_WORK = 1 << 27  # and a tile takes a few milliseconds, so that threads end together
+
+
+def without_overflow(labels: Ints) -> Ints:
+    """`labels`, for a caller to whom one bad row is an error."""
+    if len(labels) and labels.min() == OVERFLOW:
+        raise InputError(f"Row {labels.argmin()} cannot be scored: {OVERFLOW_MESSAGE}.")
+    return labels
 
 
 class Scorer:

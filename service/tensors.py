@@ -13,6 +13,7 @@ import numpy as np
 from ..models.arrays import Array, Floats, Matrix, csr
 from ..models.errors import did_you_mean
 from ..models.schema import Category, Column, Schema
+from ..tables.notation import PLAIN
 from .envelope import too_many_rows
 from .errors import MAX_DETAILS, HttpError, bad_rows, detail
 
@@ -21,7 +22,7 @@ Datatype = Literal[
     "FP16", "FP32", "FP64", "BYTES",
 ]  # fmt: skip
 
-_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_NUMBER = re.compile(PLAIN)
 _LENGTH = struct.Struct("<I")
 
 

@@ -68,7 +68,7 @@ class Candidates:
             _learner,
             labels=self.labels,
             rule=rule,
-            is_dual=is_exact or self.settings.loss == "hinge",
+            is_dual=is_exact or self.settings.wants_hinge,
             joint=multiclass == "joint",
             searching=self.searching,
         )

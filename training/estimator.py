@@ -16,7 +16,7 @@ from ..models.arrays import Array, Floats, Ints, Matrix, csr, dense, is_dense
 from ..models.encoding import Encoding
 from ..models.errors import InputError
 from ..models.machines import Linear
-from ..models.scorer import OVERFLOW, OVERFLOW_MESSAGE, Scorer
+from ..models.scorer import Scorer, without_overflow
 from ..models.scores import Rule
 from .dual import TOLERANCE, Dual, DualFit
 from .duplicates import distinct_rows
@@ -94,10 +94,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         rows = self._rows(X)
-        labels = self._scorer.labels(rows)
-        if labels.min() == OVERFLOW:
-            raise InputError(f"Row {labels.argmin()} cannot be scored: {OVERFLOW_MESSAGE}.")
-        return self.classes_[labels]
+        return self.classes_[without_overflow(self._scorer.labels(rows))]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -8,7 +8,7 @@ import numpy as np
 from ..models.drift import Drift
 from ..models.errors import InputError
 from ..models.model import Model
-from ..models.scorer import OVERFLOW, OVERFLOW_MESSAGE
+from ..models.scorer import without_overflow
 from ..tables.dataset import Dataset, read_test
 from ..tables.sources import rereadable
 from ..tables.table import ReadOptions
@@ -38,9 +38,7 @@ def check_not_worse(candidate: Model, rival: Model, source: Any, options: ReadOp
 
 def measure(model: Model, test: Dataset) -> dict[str, Any]:
     answers, scores = model.scorer.decide(test.rows)
-    if OVERFLOW in answers:
-        row = answers.tolist().index(OVERFLOW) + 1
-        raise InputError(f"Test row {row} cannot be scored: {OVERFLOW_MESSAGE}.")
+    without_overflow(answers)
     drift = Drift.of(model, test.rows, np.ones(len(answers))).summary(model)
     metrics = summarise(test.labels, answers, scores, model.temperature, model.classes)
     return metrics | drift | test.facts

@@ -13,12 +13,13 @@ from threadpoolctl import threadpool_limits
 from ..models.arrays import WIDE, Floats, Ints
 from ..models.errors import InputError
 from ..models.model import Model
-from ..models.schema import Spellings, spell
+from ..models.schema import spell
 from ..tables.dataset import Dataset
 from .baselines import compare
 from .calibration import fit_temperature, recall_shift
 from .candidates import Candidates, Choice
 from .card import new_card
+from .checks import recall_class, trainable
 from .curves import curves
 from .features import learn_encoding
 from .folds import FOLDS, assign_folds, groups_of, stratified_sample
@@ -28,8 +29,6 @@ from .profiling import with_profile
 from .search import Search
 from .settings import Settings
 
-MAX_CLASSES = 1000
-MAX_WEIGHTS = 100_000_000  # features times classes
 SEARCH_ROWS = 8_000  # a larger table is searched on a sample
 EXACT_ROWS = 50_000  # a larger table gets a budget, unless C and gamma are given
 AUTOMATIC_BUDGETS = (1000, 500)  # up to 200,000 rows, and past that
@@ -56,8 +55,8 @@ class _Training:
     def __init__(self, data: Dataset, settings: Settings, progress: Progress) -> None:
         self.started, self.progress = time.time(), progress
         self.notes: list[str] = []
-        self.data = data = _checked(data)
-        self.recall_class = _recall_class(data, settings)
+        self.data = data = trainable(data)
+        self.recall_class = recall_class(data, settings)
         self.rng = np.random.default_rng(settings.seed)
         scale = settings.scale or ("none" if data.schema.sparse_width else "standard")
         self.settings = settings = replace(settings, scale=scale)
@@ -104,7 +103,7 @@ class _Training:
             self._note("There are more features than rows, so the kernel is linear.")
             settings = replace(settings, kernel="linear")
         is_exact = settings.kernel == "linear" or (settings.gamma and settings.C)
-        if rows > EXACT_ROWS and not (is_exact or settings.budget or settings.loss):
+        if rows > EXACT_ROWS and not (is_exact or settings.budget or settings.wants_hinge):
             settings = replace(settings, budget=AUTOMATIC_BUDGETS[rows > 200_000])
             self._note(
                 f"Past {EXACT_ROWS:,} rows, an RBF model is built on {settings.budget} landmarks. "
@@ -175,10 +174,8 @@ class _Training:
             machine = replace(machine, intercepts=machine.intercepts + shift)
             scores = scores + np.array([-shift, shift])
         temperature = fit_temperature(truth, scores, candidates.weights[held_out.rows])
-        model, answers = (
-            replace(model, machine=machine, temperature=temperature),
-            scores.argmax(axis=1),
-        )
+        model = replace(model, machine=machine, temperature=temperature)
+        answers = scores.argmax(axis=1)
         self.progress("Comparing", 0)
         return model, {
             "metrics": {"cv": summarise(truth, answers, scores, temperature, model.classes)},
@@ -189,7 +186,7 @@ class _Training:
     def _describe(self, choice: Choice, rule: str) -> dict[str, Any]:
         settings = self.settings
         budget = settings.budget if choice.gamma else None
-        loss = settings.loss or ("hinge" if choice.gamma and not budget else "squared-hinge")
+        loss = "hinge" if settings.wants_hinge or (choice.gamma and not budget) else "squared-hinge"
         is_joint, recall = settings.multiclass == "joint", settings.min_recall
         described = asdict(settings) | {
             "kernel": choice.kernel,
@@ -207,44 +204,3 @@ class _Training:
     def _note(self, note: str) -> None:
         self.notes.append(note)
         log.info(note)
-
-
-def _checked(data: Dataset) -> Dataset:
-    """Refuse a target that is no set of classes, and leave out the rows of weight 0."""
-    target, classes, rows = data.schema.target, data.classes, len(data.labels)
-    if len(classes) < 2:
-        raise InputError(f"Every row has the class {classes[0]!r}, and training needs two or more.")
-    if len(classes) > min(MAX_CLASSES, max(2, rows / 2)):
-        raise InputError(
-            f"The target {target!r} is not a class: it has {len(classes):,} values in {rows:,} "
-            f"rows (a model has at most {MAX_CLASSES:,} classes)."
-        )
-    if data.schema.features * len(classes) > MAX_WEIGHTS:
-        raise InputError(
-            f"{data.schema.features:,} features times {len(classes)} classes passes the limit of "
-            f"{MAX_WEIGHTS:,}."
-        )
-    if data.weights is None or data.weights.all():
-        return data
-    if not (totals := np.bincount(data.labels, data.weights)).all():
-        raise InputError(f"Every row of the class {classes[totals.argmin()]!r} has weight 0.")
-    kept = np.flatnonzero(data.weights)
-    groups = None if data.groups is None else data.groups[kept]
-    return replace(
-        data,
-        rows=data.rows[kept],
-        labels=data.labels[kept],
-        weights=data.weights[kept],
-        groups=groups,
-    )
-
-
-def _recall_class(data: Dataset, settings: Settings) -> int | None:
-    if settings.min_recall is None:
-        return None
-    if len(data.classes) != 2:
-        raise InputError(f"--min-recall is for two classes, and there are {len(data.classes)}.")
-    wanted = settings.min_recall[0]
-    if (c := Spellings(map(spell, data.classes)).find(spell(wanted))) is None:
-        raise InputError(f"--min-recall names {wanted!r}, but the classes are {data.classes}.")
-    return c

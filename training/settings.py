@@ -47,13 +47,16 @@ class Settings:
                     f"{name} must be a{' whole' * (plain is int)} number, not {value!r}."
                 )
 
+    @property
+    def wants_hinge(self) -> bool:
+        return self.loss == "hinge" or math.inf == self.C
+
     def resolved(self) -> Self:
         """These settings, checked, with what they imply filled in."""
         self._check_values()
         gamma = self.gamma if self.sigma is None else 0.5 / self.sigma**2
-        loss = self.loss or ("hinge" if math.inf == self.C else None)
         needs_rbf = self.kernel == "rbf" or gamma is not None or self.budget is not None
-        is_primal = loss == "squared-hinge" or self.multiclass == "joint"
+        is_primal = self.loss == "squared-hinge" or self.multiclass == "joint"
         for is_wrong, message in (
             (self.gamma and self.sigma, "Give --gamma or --sigma, not both."),
             (
@@ -72,10 +75,9 @@ class Settings:
                 raise InputError(message)
         return replace(
             self,
-            kernel="rbf" if needs_rbf else "linear" if is_primal else self.kernel,
+            kernel="rbf" if needs_rbf else "linear" if is_primal or self.loss else self.kernel,
             gamma=gamma,
             sigma=None,
-            loss=loss,
             metric=self.metric or ("balanced-accuracy" if self.class_weight else "accuracy"),
         )
 
