@@ -135,4 +135,4 @@ def test_a_bento_serves_the_models_baked_into_it(clone, churn, store, tmp_path, 
 
 def test_the_kubernetes_manifest_fits_the_schema():
     validate = Path(sys.executable).with_name("kubernetes-validate")
-    assert run(validate, "--strict", ROOT / "deploy" / "kubernetes.yaml").count("Validated") == 3
+    assert run(validate, "--strict", ROOT / "deploy" / "kubernetes.yaml").count("passed for") == 3
