@@ -15,7 +15,7 @@ from pydantic_core import ErrorDetails
 from ..models.arrays import Matrix, csr, stack
 from ..models.errors import did_you_mean
 from ..models.schema import Schema
-from .errors import MAX_DETAILS, Detail, bad_rows, detail
+from .errors import MAX_DETAILS, Detail, HttpError, bad_rows, detail
 from .quick_rows import quick_row_type
 from .row_types import row_type
 
@@ -50,6 +50,8 @@ class InstanceReader:
                 )
             except ValidationError as error:
                 problems = error.errors(include_url=False)
+                if problems[0]["type"] == "json_invalid":
+                    raise HttpError(400, f"The rows are not JSON: {problems[0]['msg']}.") from None
                 bad += len({problem["loc"][:1] for problem in problems})
                 if len(details) < MAX_DETAILS:
                     details += self._explain(problems, top)
@@ -91,7 +93,7 @@ class InstanceReader:
         for problem in problems:
             if len(found) >= MAX_DETAILS:
                 break
-            row, *path = problem["loc"] or (0,)
+            row, *path = problem["loc"]
             if self.schema.sparse_width:
                 column = str(path[0])[:80] if path else None
                 cause = (column, problem["msg"].replace("Input should", "it should"))
@@ -102,8 +104,6 @@ class InstanceReader:
 
     def _cause(self, problem: ErrorDetails, path: list[int | str]) -> tuple[str | None, str] | None:
         names, kind, given = self.schema.names, problem["type"], problem["input"]
-        if kind == "json_invalid":
-            return None, "it or a row soon after it is not valid JSON, or is nested too deeply"
         if kind in ("too_long", "missing") and isinstance(given, list):
             return None, f"expected {len(names)} values, found {len(given)}"
         if not path:

@@ -1,6 +1,7 @@
 import signal
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -300,7 +301,9 @@ def test_ctrl_c_stops_training_and_stores_nothing(store, options, stage):
     X, y = blobs(20_000, 6, 3, spread=20)
     pd.DataFrame(X).add_prefix("x").assign(label=y).to_csv("t.csv", index=False)
     command = [SVMSERVE, "train", "t.csv", *options]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    # A test run in the background ignores SIGINT, and its children would too.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=listen) as process:
         next(line for line in process.stderr if stage in line)
         time.sleep(1)
         process.send_signal(signal.SIGINT)
