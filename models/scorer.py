@@ -24,6 +24,7 @@ _LINEAR_TILE_CELLS = (
     1 << 19
 )  # a linear model is so quick that smaller tiles would not repay threads
 _SPARSE_CELLS = 32
+_SKIPPED_TILES = 32
 _TILE_WORK = 1 << 27  # and a tile takes a few milliseconds, so that threads end together
 
 
@@ -50,6 +51,7 @@ class Scorer:
             tile = min(_TILE_CELLS // max(cells, outputs), _TILE_WORK // self.work)
         else:
             tile = _LINEAR_TILE_CELLS // (self.work if schema.categories else max(cells, outputs))
+        self._skips = 0
         self.tile = max(64, tile // 64 * 64)
 
     def margins(self, rows: Matrix) -> Floats:
@@ -83,11 +85,14 @@ class Scorer:
         return class_scores(self._margins(rows), self.rule, self.classes)
 
     def _labels(self, rows: Matrix) -> Ints:
-        if self.linear:
+        if self.linear or self._skips > 0:
+            self._skips -= 1
             return self._exact_labels(rows)
         labels = self._quick.certain_labels(self.encoding.encode(rows), self.rule, self.classes)
         if len(doubtful := (labels < 0).nonzero()[0]):
             labels[doubtful] = self._exact_labels(rows[doubtful])
+            # Where float32 settles few rows it only adds work, so the next tiles go without.
+            self._skips = _SKIPPED_TILES if len(doubtful) > max(32, len(labels) / 2) else 0
         return labels
 
     def _exact_labels(self, rows: Matrix) -> Ints:

@@ -103,7 +103,7 @@ def test_a_column_name_cannot_drive_the_terminal(cli):
     ("module", "unwanted"),
     [
         ("svmserve.cli", {"numpy", "pyarrow", "bentoml", "rich"}),
-        ("svmserve.service.lane", {"sklearn", "svmserve.training", "pyarrow", "matplotlib"}),
+        ("svmserve.service.lane", {"sklearn", "svmserve.training", "pyarrow", "contourpy"}),
     ],
 )
 def test_imports_stay_lean(module, unwanted, tmp_path):

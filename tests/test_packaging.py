@@ -136,3 +136,23 @@ def test_a_bento_serves_the_models_baked_into_it(clone, churn, store, tmp_path, 
 def test_the_kubernetes_manifest_fits_the_schema():
     validate = Path(sys.executable).with_name("kubernetes-validate")
     assert run(validate, "--strict", ROOT / "deploy" / "kubernetes.yaml").count("passed for") == 3
+
+
+@pytest.mark.parametrize("has_cache", [True, False])
+def test_a_read_only_install_compiles_once_and_says_so(clone, tmp_path, has_cache):
+    # A file where a folder must go stops even root from writing there.
+    shutil.copytree(
+        clone, tmp_path / "svmserve", ignore=shutil.ignore_patterns(".*", "__pycache__")
+    )
+    (blocked := tmp_path / "svmserve" / "models" / "__pycache__").touch()
+    code = """
+import logging, sys, numpy
+logging.basicConfig(level="INFO", stream=sys.stdout)
+from svmserve.models.pairs import worst_margins
+print(worst_margins(numpy.array([[1.0, 2, 3]]), 3))
+"""
+    env = os.environ | {"XDG_CACHE_HOME": str(tmp_path if has_cache else blocked)}
+    env.pop("NUMBA_CACHE_DIR", None)
+    first, second = (run(sys.executable, "-c", code, cwd=tmp_path, env=env) for _ in range(2))
+    assert "once per install" in first and ("once per install" in second) != has_cache
+    assert second.endswith("[[ 1. -1. -3.]]\n")

@@ -84,6 +84,12 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.support_: Ints = used[self.support_]
         return self
 
+    @property
+    def support_vectors_(self) -> Matrix:
+        """Made on demand, since the machine already holds them and they can be large."""
+        vectors, order = self._vectors
+        return vectors[order]
+
     def decision_function(self, X: Any) -> Floats:
         rows = self._rows(X)
         if len(self.classes_) == 2:
@@ -143,7 +149,11 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         support = np.flatnonzero(place[dual.merged] >= 0)
         self.support_ = support = support[np.argsort(labels[support], kind="stable")]
         shares = weights[support] / np.bincount(dual.merged, weights)[dual.merged[support]]
-        self.support_vectors_ = X[support]
+        self._vectors: tuple[Matrix, Any] = (
+            (X[support], slice(None))
+            if isinstance(fit.machine, Linear)
+            else (fit.machine.vectors, place[dual.merged[support]])
+        )
         self.n_support_ = np.bincount(labels[support], minlength=len(self.classes_))
         self.dual_coef_ = coefficients[:, place[dual.merged[support]]] * shares
         self.intercept_, self.n_iter_ = fit.machine.intercepts, fit.steps
