@@ -26,5 +26,5 @@ lint: .venv/installed-dev
 .venv/installed-dev: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	@# KServe's client needs older libraries than ours, so it gets a folder of its own.
-	$(BIN)/pip install --quiet --upgrade --target .venv/kserve kserve==0.21.0
+	$(BIN)/pip install --quiet --upgrade --no-warn-conflicts --target .venv/kserve kserve==0.21.0
 	touch $@
