@@ -115,7 +115,7 @@ class Scoring:
     def _explained(self, rows: Matrix, labels: Ints) -> list[pa.Array]:
         if not self.explain:
             return []
-        found = Explainer(self.model).explain(rows, labels.clip(min=0))
+        found = self._explainer.explain(rows, labels.clip(min=0))
         if is_dense(found.contributions):
             shares = list(found.contributions.T)
         else:
@@ -125,13 +125,21 @@ class Scoring:
         return [self._classes.take(found.rivals), *map(pa.array, numbers)]
 
     @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self.model)
+
+    @cached_property
+    def _inspector(self) -> Inspector:
+        return Inspector(self.model.schema)
+
+    @cached_property
     def _classes(self) -> pa.Array:
         return pa.array(self.model.classes)
 
     def _count(self, tally: Tally, rows: Matrix, labels: Ints, unseen_features: int) -> None:
         tally.classes = dict(enumerate(np.bincount(labels[labels != OVERFLOW]).tolist()))
         schema = self.model.schema
-        for kind, column, _, cells in Inspector(schema).inspect(rows):
+        for kind, column, _, cells in self._inspector.inspect(rows):
             tally.oddities.setdefault(kind, {})[schema.names[column]] = cells
         if unseen_features:
             tally.oddities["unseen"] = {"features": unseen_features}

@@ -20,12 +20,10 @@ OVERFLOW = -1  # the label of a row whose scores are not finite
 OVERFLOW_MESSAGE = "its numbers are so large that the score overflows"
 
 _TILE_CELLS = 1 << 16  # a tile's arrays stay in the cache
-_LINEAR_TILE_CELLS = (
-    1 << 19
-)  # a linear model is so quick that smaller tiles would not repay threads
+_TILE_WORK = 1 << 27  # and a tile takes a few milliseconds, so that threads end together
+_LINEAR_TILE_CELLS = 1 << 19  # smaller tiles of so quick a model would not repay threads
 _SPARSE_CELLS = 32
 _SKIPPED_TILES = 32
-_TILE_WORK = 1 << 27  # and a tile takes a few milliseconds, so that threads end together
 
 
 def without_overflow(labels: Ints) -> Ints:
