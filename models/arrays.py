@@ -24,6 +24,24 @@ def dense(matrix: Matrix) -> Floats:
     return values
 
 
+def scale_columns(matrix: Matrix, factors: Floats) -> Matrix:
+    if is_dense(matrix):
+        return matrix * factors
+    values = matrix.data * factors[matrix.indices]
+    return csr((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def squared_lengths(matrix: Matrix) -> Floats:
+    """Of each row. A sparse row names no column twice."""
+    found: Floats
+    if is_dense(matrix):
+        found = np.einsum("ij,ij->i", matrix, matrix)
+    else:
+        squares, starts = np.append(matrix.data**2, 0), matrix.indptr
+        found = np.add.reduceat(squares, starts[:-1]) * (np.diff(starts) > 0)
+    return found
+
+
 def stack(parts: list[Matrix]) -> Matrix:
     if is_dense(parts[0]):
         return np.concatenate(parts)

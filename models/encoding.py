@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from .arrays import WIDE, Floats, Matrix, csr, is_dense
+from .arrays import WIDE, Floats, Matrix, csr, is_dense, scale_columns
 from .machines import Linear
 from .schema import Number, Schema
 
@@ -42,8 +42,7 @@ class Encoding:
 
     def encode(self, rows: Matrix) -> Matrix:
         if self.schema.sparse_width:
-            values = rows.data * self.scale[rows.indices]
-            features = csr((values, rows.indices, rows.indptr), shape=rows.shape)
+            features = scale_columns(rows, self.scale)
         elif self.schema.categories:
             features = self._one_hot(self.centre(rows))
         else:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Floats, Ints, Matrix, csr, dense, is_dense, stack
+from .arrays import Floats, Ints, Matrix, csr, dense, is_dense, squared_lengths, stack
 from .machines import Linear, Rbf, pair_outputs
 from .model import Model
 from .threads import spread
@@ -47,6 +47,18 @@ def as_lists(model: Model, found: Explanation) -> dict[str, list[Any]]:
     }
 
 
+def _sparse_products(rows: Matrix, weights: Floats, mix: Floats) -> Matrix:
+    """rows * (mix @ weights.T), at the rows' nonzeros alone. A mix names at most two outputs."""
+    owners = np.arange(rows.shape[0]).repeat(np.diff(rows.indptr))
+    plus, minus = mix.argmax(axis=1)[owners], mix.argmin(axis=1)[owners]
+    slopes = mix[owners, plus] * weights[rows.indices, plus]
+    slopes += mix[owners, minus] * weights[rows.indices, minus] * (minus != plus)
+    products = csr((rows.data * slopes, rows.indices, rows.indptr), shape=rows.shape, copy=True)
+    products.eliminate_zeros()
+    products.sort_indices()
+    return products
+
+
 class Explainer:
     def __init__(self, model: Model) -> None:
         self.model, self.density = model, model.check_has_density()
@@ -61,7 +73,7 @@ class Explainer:
             is_centred = is_dense(machine.vectors)
             self.vectors = machine.vectors - origin if is_centred else machine.vectors
             self.origin = origin * (not is_centred)
-            squares = (self.vectors * self.vectors).sum(axis=1)
+            squares = squared_lengths(self.vectors)
             self.far = squares - 2 * self.vectors @ self.origin + self.origin @ self.origin
             self.targets = machine.targets.repeat(machine.groups, axis=0).T
             self.widest = max(self.widest, len(self.far))
@@ -70,17 +82,22 @@ class Explainer:
     def explain(self, rows: Matrix, winners: Ints) -> Explanation:
         margins = self.model.scorer.margins(rows)
         rivals, mix = self._contest(margins, winners)
-        step = _TILE_CELLS // self.widest + 1
-        order = np.lexsort((rivals, winners))  # rows of one contest share their vectors
-        tiles = np.split(order, range(step, len(order), step))
-        parts = spread(lambda tile: self._contributions(rows[tile], mix[tile]), tiles)
         return Explanation(
             rivals,
             (margins * mix).sum(axis=1),
             mix @ self.base_margins,
-            stack(parts)[np.argsort(order)],
+            self._by_tile(rows, mix, np.lexsort((rivals, winners))),
             self.density.percentiles(self.one_hot.encode(rows)),
         )
+
+    def _by_tile(self, rows: Matrix, mix: Floats, order: Ints) -> Matrix:
+        """`order` brings the rows of one contest together, since they share their vectors."""
+        if self.model.schema.sparse_width and (linear := self.model.scorer.linear):
+            return _sparse_products(rows, linear.weights, mix)
+        step = _TILE_CELLS // self.widest + 1
+        tiles = np.split(order, range(step, len(order), step))
+        parts = spread(lambda tile: self._contributions(rows[tile], mix[tile]), tiles)
+        return stack(parts)[np.argsort(order)]
 
     def _contest(self, margins: Floats, winners: Ints) -> tuple[Ints, Floats]:
         """Each row's nearest rival, and the mix of outputs that is the winner's margin over it."""

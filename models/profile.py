@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Floats, Matrix, is_dense
+from .arrays import Floats, Matrix, scale_columns, squared_lengths
 from .schema import Schema
 
 UNFAMILIAR = 1.0  # the percentile under which a row counts as unlike the training rows
@@ -29,10 +29,9 @@ class Density:
 
     def project(self, features: Matrix) -> tuple[Floats, Floats]:
         """Coordinates on the subspace, and squared distances from it. Sparse rows stay sparse."""
-        shift, stretch = self.mean / self.spread, 1 / self.spread
-        along = features @ (self.basis * stretch[:, None]) - shift @ self.basis
-        squares = features * features if is_dense(features) else features.multiply(features)
-        lengths = squares @ stretch**2 - 2 * features @ (shift * stretch) + shift @ shift
+        scaled, shift = scale_columns(features, 1 / self.spread), self.mean / self.spread
+        along = scaled @ self.basis - shift @ self.basis
+        lengths = squared_lengths(scaled) - 2 * (scaled @ shift) + shift @ shift
         return along, (lengths - (along**2).sum(axis=1)).clip(min=0)
 
     def log_density(self, features: Matrix) -> Floats:

@@ -21,6 +21,8 @@ def class_scores(margins: Floats, rule: Rule, classes: int) -> Floats:
 
 
 def softmax(scores: Floats, temperature: float) -> Floats:
+    if scores.shape[1] < 8:  # numpy is slow to reduce many short rows
+        scores = np.asfortranarray(scores)
     with np.errstate(over="ignore", invalid="ignore"):
         odds = np.exp((scores - scores.max(axis=1, keepdims=True)) / temperature)
     probabilities: Floats = odds / odds.sum(axis=1, keepdims=True)

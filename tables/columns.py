@@ -90,7 +90,10 @@ def _number(name: str, values: Floats, forced: bool) -> Learned | str:
         return "constant"
     if not forced and _is_numeric_id(name, present):
         return "an id"
-    median = float(np.quantile(present, 0.5, method="midpoint"))
+    middle = [(len(present) - 1) // 2, len(present) // 2]
+    median = float(
+        (np.partition(present, middle)[middle] / 2).sum()
+    )  # halved first, lest it overflow
     return Learned(Number(name, median, low, high, blanks=len(present) < len(values)), values)
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import Any
@@ -12,7 +13,7 @@ import pyarrow as pa
 from ..models.arrays import Floats, Ints, Matrix, is_dense, stack
 from ..models.errors import InputError
 from ..models.schema import Label, Schema, fold
-from ..models.threads import spread
+from ..models.threads import one_core, spread
 from .cells import as_text, distinct, numbers
 from .columns import BadCellError, Learned, learn_column
 from .header import TARGET_NAMES
@@ -20,6 +21,8 @@ from .labels import BLANK, UNKNOWN, learn_labels, match_labels
 from .reader import Reader, find_column
 from .sources import is_path, naming, open_table
 from .table import Chunk, Piece, ReadOptions, Table, locate
+
+_THREADS_FROM_ROWS = 5000  # on shorter columns, threads would mostly wait for the GIL
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,8 @@ def read_training(source: Any, roles: Roles, options: ReadOptions, labels: Any =
         kinds = {find(name): "number" for name in roles.number}
         kinds |= {find(name): "category" for name in roles.category}
         inputs = [at for at in whole.columns if at != target and at not in left_out]
-        found = spread(lambda at: _learn(table, whole, at, kinds.get(at)), inputs)
+        with one_core() if len(labelled) < _THREADS_FROM_ROWS else nullcontext():
+            found = spread(lambda at: _learn(table, whole, at, kinds.get(at)), inputs)
         left_out |= {at: why for at, why in zip(inputs, found, strict=True) if isinstance(why, str)}
         if not (learned := [column for column in found if isinstance(column, Learned)]):
             reasons = "".join(f"; {table.names[at]!r} is {why}" for at, why in left_out.items())

@@ -17,7 +17,7 @@ from svmserve import SVC
 from svmserve.models.errors import NotConvergedError
 from svmserve.models.threads import one_core
 from svmserve.training.dual import Dual
-from svmserve.training.linear import Primal
+from svmserve.training.linear import SquaredHinge
 
 
 def objective(fitted):
@@ -140,10 +140,43 @@ def test_the_hard_margin_refuses_classes_that_overlap(kernel):
 def test_newton_reaches_liblinears_optimum(seed, classes, C):
     X, y = blobs(200, 6, classes, seed, spread=2)
     weights = np.random.default_rng(seed).integers(0, 3, 200).astype(float)
-    *_, fit = Primal(X, y, "binary" if classes == 2 else "ovr").path(weights, None, [C / 4, C])
+    *_, fit = SquaredHinge(X, y, "binary" if classes == 2 else "ovr").path(
+        weights, None, [C / 4, C]
+    )
     theirs = svm.LinearSVC(C=C, dual=False, tol=1e-12, max_iter=10**5).fit(X, y, weights)
     np.testing.assert_allclose(fit.machine.weights, theirs.coef_.T, rtol=1e-3, atol=1e-4)
     np.testing.assert_allclose(fit.machine.intercepts, theirs.intercept_, rtol=1e-3, atol=1e-4)
+
+
+@given(
+    seed=st.integers(0, 10**6),
+    rows=st.sampled_from([150, 1300]),  # by descent, and by conjugate gradients
+    C=st.sampled_from([1e-2, 1, 1e3]),
+    offset=st.sampled_from([0, 30]),  # which descent cannot solve, so that it hands over
+)
+def test_wide_rows_reach_liblinears_optimum(seed, rows, C, offset):
+    rng = np.random.default_rng(seed)
+    X = sparse.random_array((rows, 1100), density=0.01, format="lil", rng=seed)
+    X[:, 0] = rng.normal(offset, 1, (rows, 1))
+    X, y, weights = X.tocsr(), rng.integers(2, size=rows), rng.integers(3, size=rows) * 1.0
+
+    def loss(w, b):
+        return (w @ w + b * b) / 2 + C * weights @ (1 - (2 * y - 1) * (X @ w + b)).clip(min=0) ** 2
+
+    *_, fit = SquaredHinge(X, y, "binary").path(weights, None, [C / 4, C])
+    theirs = svm.LinearSVC(C=C, dual=False, tol=1e-8, max_iter=10**5).fit(X, y, weights)
+    least = loss(theirs.coef_[0], theirs.intercept_[0])
+    assert loss(fit.machine.weights[:, 0], fit.machine.intercepts[0]) < least * (1 + 1e-3)
+
+
+@pytest.mark.parametrize("rule", ["ovr", "ovo"])
+def test_a_fold_owes_nothing_to_the_fit_that_it_starts_from(rule):
+    X, y = blobs(200, 6, 4, spread=2)
+    fold, warm = 1.0 * (np.arange(200) % 5 > 0), SquaredHinge(X, y, rule)
+    next(warm.path(np.ones(200), None, [10]))
+    ours, cold = (next(each.path(fold, None, [10])) for each in (warm, SquaredHinge(X, y, rule)))
+    np.testing.assert_allclose(ours.machine.weights, cold.machine.weights, atol=1e-6)
+    assert ours.support_vectors == cold.support_vectors
 
 
 @parametrize_with_checks([SVC(), SVC(kernel="linear")])

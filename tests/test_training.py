@@ -262,7 +262,7 @@ def test_a_large_table_gets_a_sample_and_a_budget_unless_its_settings_are_given(
     assert svmserve.train(X, y, C=1, gamma=1).card["settings"]["budget"] is None
 
 
-def test_wide_sparse_rows_go_to_liblinear_and_stay_sparse():
+def test_wide_sparse_rows_give_liblinears_model():
     X = sparse.random_array((200, 5000), density=0.01, format="csr", rng=0)
     y = np.arange(200) % 3
     model = svmserve.train(X, y, C=1)

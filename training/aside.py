@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any, TypeVar
+from warnings import catch_warnings, simplefilter
 
 Result = TypeVar("Result")
 
@@ -42,6 +43,16 @@ def call(function: Callable[..., Result], *arguments: Any) -> Result:
             result: Result = connection.recv()
             return result
     return function(*arguments)
+
+
+@contextmanager
+def roughly() -> Iterator[None]:
+    """For fits to rows that are already checked, and that are cut short on purpose."""
+    from sklearn import config_context
+
+    with config_context(assume_finite=True, skip_parameter_validation=True), catch_warnings():
+        simplefilter("ignore")
+        yield
 
 
 def _serve(connection: Any, parents_end: Any) -> None:

@@ -16,7 +16,7 @@ def fit_temperature(truth: Ints, scores: Floats, weights: Floats) -> float:
     As in Platt (1999), a row of a class with n rows has the target (n + 1) / (n + 2) and not 1, or
     T would fall to zero on separable data.
     """
-    classes = scores.shape[1]
+    classes, scores = scores.shape[1], np.asfortranarray(scores)  # quicker to sum across
     own = scores[np.arange(len(truth)), truth]
     doubt = 1 / (np.bincount(truth)[truth] + 2)
     wanted = weights @ (own + doubt * ((scores.sum(axis=1) - own) / (classes - 1) - own))

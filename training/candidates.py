@@ -10,6 +10,7 @@ from ..models.encoding import Encoding
 from ..models.scorer import Scorer
 from ..models.scores import Rule
 from .learner import Fit, Learner
+from .linear import SquaredHinge
 from .settings import Settings
 
 
@@ -82,11 +83,13 @@ class Candidates:
 def _learner(
     features: Matrix, labels: Ints, rule: Rule, is_dual: bool, joint: bool, searching: bool
 ) -> Learner:
-    # Imported here, so that a linear model does not wait for numba.
+    # Imported here, so that a linear model waits for neither numba nor joblib.
     if is_dual:
         from .dual import Dual
 
         return Dual(features, labels, rule, searching=searching)
-    from .linear import Primal
+    if joint:
+        from .joint import Joint
 
-    return Primal(features, labels, rule, joint)
+        return Joint(features, labels, rule)
+    return SquaredHinge(features, labels, rule)

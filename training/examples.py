@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..models.arrays import WIDE, csr
 from ..models.scores import class_scores
 from .settings import Kernel, Settings
 
@@ -54,8 +55,9 @@ def exercise() -> None:
     from .pipeline import train_model
 
     rng = np.random.default_rng(0)
-    data = read_training(
-        rng.normal(size=(5000, 2)), Roles(), ReadOptions(), rng.integers(2, size=5000)
+    data, wide = (
+        read_training(rows, Roles(), ReadOptions(), rng.integers(2, size=rows.shape[0]))
+        for rows in (rng.normal(size=(5000, 2)), csr(np.eye(10, WIDE + 1)))
     )
     for settings in (
         Settings("rbf", 1),
@@ -63,6 +65,7 @@ def exercise() -> None:
         Settings("rbf", 1, 1, budget=2),
     ):
         train_model(data, settings).warm()
+    train_model(wide, Settings("linear", 1))
     class_scores(np.zeros((1, 3)), "ovo", 3)
 
 

@@ -1,91 +1,81 @@
-"""A linear SVM with the squared hinge loss, by the finite Newton method.
+"""The problem of `linear`, by the finite Newton method (Keerthi and DeCoste, JMLR 6, 2005).
 
-    minimise  |w|² / 2 + C sum_i c_i max(0, 1 - y_i w·[x_i, 1])²
-
-This is LIBLINEAR's problem, with the intercept as the weight of a constant feature. Each step
-solves it as ridge regression on the *active* rows, those inside the margin, and the method ends
-when they stop changing (Keerthi and DeCoste, JMLR 6, 2005).
+Each step solves it as ridge regression on the *active* rows, those inside the margin, and the
+method ends when they stop changing.
 """
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from ..models.arrays import Floats, Ints, Matrix, dense
-from ..models.threads import checkpoint, spread
+from ..models.arrays import WIDE, Floats, Ints, Matrix
+from ..models.threads import checkpoint
 from .learner import not_converged
+from .ridge import ExactRidge, IterativeRidge, outputs
 
-_MAX_STEPS = 500
-_TILE_CELLS = 1 << 19
+_FEW_STEPS, _MAX_STEPS = 15, 500
+_MAX_DETOURS = 12
+
+
+class Solution(NamedTuple):
+    w: Floats  # with the intercept last
+    support: Ints  # the rows inside the margin
 
 
 def newton_path(
-    features: Matrix, signs: Floats, weights: Floats, costs: Sequence[float]
-) -> Iterator[Floats]:
-    """w, with the intercept last, for each C of `costs`."""
-    size = features.shape[1] + 1
-    w, slack = np.zeros(size), np.ones(len(signs))  # slack is 1 - y w·x
-    counted, moments = np.zeros(len(signs), bool), np.zeros((size + 1, size + 1))
+    features: Matrix, signs: Floats, weights: Floats, costs: Sequence[float], start: Floats | None
+) -> Iterator[Solution]:
+    """A solution for each C of `costs`, each starting from the one before."""
+    newton = _Newton(features, signs, weights, start)
     for cost in costs:
+        # Where few rows are active at a large C, each step finds few more. A smaller C leads there.
+        waiting = [cost]
+        while not newton.improve(waiting[-1], _FEW_STEPS) and len(waiting) < _MAX_DETOURS:
+            waiting.append(waiting[-1] / 8)
+        for each in reversed(waiting[:-1]):
+            if not newton.improve(each, _MAX_STEPS):
+                raise not_converged(cost)
+        yield Solution(newton.w, np.flatnonzero((newton.slack > 0) & newton.is_used))
+
+
+class _Newton:
+    def __init__(
+        self, features: Matrix, signs: Floats, weights: Floats, start: Floats | None
+    ) -> None:
+        self.features, self.signs, self.weights, self.is_used = (
+            features,
+            signs,
+            weights,
+            weights > 0,
+        )
+        self.is_exact = features.shape[1] <= WIDE
+        self.regression = (ExactRidge if self.is_exact else IterativeRidge)(features, signs)
+        self.w = np.zeros(features.shape[1] + 1) if start is None else start
+        self.slack = 1 - signs * outputs(features, self.w)
+
+    def improve(self, cost: float, steps: int) -> bool:
+        """Take up to `steps` steps, and return whether they reached the optimum."""
         ridge = 1 / (2 * cost)
-        for _ in range(_MAX_STEPS):
+        for _ in range(steps):
             checkpoint()
-            # Few rows cross the margin from step to step, so their moments are updated.
-            active = (slack > 0) & (weights > 0)
-            if (active != counted).sum() > active.sum():
-                counted[:], moments[:] = False, 0
-            crossed = np.flatnonzero(active != counted)
-            moments += _moments(features, signs, crossed, np.where(active, weights, -weights))
-            counted = active
-
-            hessian = moments[:size, :size] + ridge * np.eye(size)
+            w, slack = self.w, self.slack
+            active = (slack > 0) & self.is_used
             try:
-                direction = np.linalg.solve(hessian, moments[:size, size]) - w
+                direction = self.regression.direction(w, counted := self.weights * active, ridge)
             except np.linalg.LinAlgError:
-                raise not_converged(cost) from None
-            gain = signs * outputs(features, direction)
-            objective = ridge * (w @ w) + weights @ slack.clip(min=0) ** 2
-            is_solved = np.array_equal((slack > gain) & (weights > 0), active)
-            step = 1.0 if is_solved else _line_search(w, direction, slack, gain, weights, ridge)
-            w, slack = w + step * direction, slack - step * gain
-            if is_solved or direction @ hessian @ direction <= 1e-10 * objective:
-                break
-        else:
-            raise not_converged(cost)
-        yield w
-
-
-def outputs(features: Matrix, w: Floats) -> Floats:
-    """features @ w[:-1] + w[-1], without a float64 copy of float32 features."""
-    slope, step = w[:-1].astype(features.dtype), 8 * _TILE_CELLS // len(w) + 1
-    if features.shape[0] <= step:
-        return np.add(features @ slope, w[-1], dtype=np.float64)  # type: ignore[no-any-return]
-    tops = range(0, features.shape[0], step)
-    parts = spread(lambda top: features[top : top + step] @ slope, tops)
-    return np.concatenate(parts, dtype=np.float64) + w[-1]  # type: ignore[no-any-return]
-
-
-def _moments(features: Matrix, signs: Floats, rows: Ints, weights: Floats) -> Floats:
-    """sum_i weights_i z_i z_i' over `rows`, where z = [x, 1, y]."""
-    size = features.shape[1] + 2
-    step = max(_TILE_CELLS // size, size)
-
-    def of_share(share: Ints) -> Floats:
-        total = np.zeros((size, size))
-        for top in range(0, len(share), step):
-            checkpoint()
-            some = share[top : top + step]
-            z = np.column_stack([dense(features[some]), np.ones(len(some)), signs[some]])
-            z *= np.sqrt(np.abs(weights[some]))[:, None]
-            total += z.T @ z  # numpy sees the symmetry, and does half the work
-        return total if weights[share[0]] > 0 else -total
-
-    # A fixed number of shares keeps the sum the same on any number of cores.
-    parts = min(8, len(rows) // step + 1)
-    sides = (rows[weights[rows] > 0], rows[weights[rows] < 0])
-    shares = [share for side in sides for share in np.array_split(side, parts) if len(share)]
-    totals = spread(of_share, shares) if parts > 1 else map(of_share, shares)
-    return sum(totals, np.zeros((size, size)))
+                return False
+            gain = self.signs * outputs(self.features, direction)
+            if self.is_exact and np.array_equal((slack > gain) & self.is_used, active):
+                self.w, self.slack = w + direction, slack - gain
+                return True
+            step = _line_search(w, direction, slack, gain, self.weights, ridge)
+            self.w, self.slack = w + step * direction, slack - step * gain
+            objective = ridge * (w @ w) + counted @ slack**2
+            promised = ridge * (direction @ direction) + counted @ gain**2
+            if promised <= self.regression.precision * objective:
+                return True
+        return False
 
 
 def _line_search(

@@ -1,10 +1,15 @@
 """Tasks through joblib, which stop soon after Ctrl-C or a deadline."""
 
 import math
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from ..models.threads import one_core, stopping_when
 
@@ -19,6 +24,18 @@ class Deadline:
 
     def has_passed(self) -> bool:
         return time.time() > self.at
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """The work is spread by task, and BLAS's own threads would only spin against ours."""
+    limit: AbstractContextManager[object] = _libraries(len(sys.modules)).limit(limits=1)
+    return limit
+
+
+@lru_cache(maxsize=1)
+def _libraries(_modules: int) -> ThreadpoolController:
+    """Finding them takes longer than a small fit, and only an import can add one."""
+    return ThreadpoolController().select(user_api="blas")
 
 
 def run_tasks(

@@ -8,7 +8,6 @@ from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from ..models.arrays import WIDE, Floats, Ints
 from ..models.errors import InputError
@@ -24,7 +23,7 @@ from .curves import curves
 from .features import learn_encoding
 from .folds import FOLDS, assign_folds, groups_of, stratified_sample
 from .metrics import summarise
-from .parallel import Deadline
+from .parallel import Deadline, one_blas_thread
 from .profiling import with_profile
 from .search import Search
 from .settings import Settings
@@ -46,8 +45,7 @@ class HeldOut(NamedTuple):
 
 
 def train_model(data: Dataset, settings: Settings, progress: Progress = lambda *_: None) -> Model:
-    # The work is spread by task, and BLAS's own threads would only spin against ours.
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         return _Training(data, settings.resolved(), progress).run()
 
 

@@ -1,12 +1,11 @@
 """What describes the training rows: their density, their picture, the columns' importance."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..models.arrays import Floats, Ints, Matrix, is_dense
+from ..models.arrays import Floats, Ints, Matrix, is_dense, scale_columns
 from ..models.explain import Explainer
 from ..models.machines import Rbf
 from ..models.model import Model
@@ -17,6 +16,7 @@ from .folds import stratified_sample
 _DENSITY_ROWS = 6000  # half to fit the mixture, half to rank against
 _PICTURE_ROWS = 600
 _SUBSPACE = 16
+_POWER_STEPS = 2
 _COMPONENTS = 4
 _LEAST_VARIANCE = 0.05  # or a component would collapse onto one value of a one-hot column
 _LISTED_COLUMNS = 20
@@ -44,7 +44,7 @@ def _density(model: Model, rows: Matrix, rng: np.random.Generator) -> Density:
 
     half = max(2, features.shape[0] // 2)
     fitted, ranked = features[:half], features[-half:]
-    basis = _principal_axes(fitted, mean, spread, min(_SUBSPACE, half - 1), rng)
+    basis = _principal_axes(scale_columns(fitted, 1 / spread), min(_SUBSPACE, half - 1), rng)
     nothing = np.empty(0)
     density = Density(mean, spread, basis, *[nothing] * 5)
     along, off = density.project(fitted)
@@ -59,33 +59,34 @@ def _density(model: Model, rows: Matrix, rng: np.random.Generator) -> Density:
 
 def _fit_mixture(points: Floats, components: int) -> tuple[Floats, Floats, Floats]:
     """The log weights, centres and whiteners of a `Density`."""
-    from sklearn.exceptions import ConvergenceWarning
     from sklearn.mixture import GaussianMixture
 
+    # One component is fitted as soon as it is started, and a rough fit of more ranks rows well.
+    start, rounds = ("k-means++", 5) if components > 1 else ("random", 0)
     mixture = GaussianMixture(
-        components, reg_covar=_LEAST_VARIANCE, init_params="k-means++", max_iter=8, random_state=0
+        components, reg_covar=_LEAST_VARIANCE, init_params=start, max_iter=rounds, random_state=0
     )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # a rough fit ranks rows well enough
+    with aside.roughly():
         mixture.fit(points)
     whiteners = mixture.precisions_cholesky_
     return np.log(mixture.weights_) + np.linalg.slogdet(whiteners)[1], mixture.means_, whiteners
 
 
-def _principal_axes(
-    features: Matrix, mean: Floats, spread: Floats, count: int, rng: np.random.Generator
-) -> Floats:
-    """Leading axes of (features - mean) / spread by subspace iteration, which keeps rows sparse."""
-    axes = rng.normal(size=(len(mean), min(count + 4, len(mean))))
-    for _ in range(4):
-        axes = np.linalg.qr(axes)[0]
-        along = features @ (axes / spread[:, None]) - (mean / spread) @ axes
-        basis, axes = (
-            axes,
-            (features.T @ along - np.outer(mean, along.sum(axis=0))) / spread[:, None],
-        )
-    turn = np.linalg.eigh(along.T @ along)[1][:, ::-1]
-    return np.ascontiguousarray((basis @ turn)[:, :count])
+def _principal_axes(features: Matrix, count: int, rng: np.random.Generator) -> Floats:
+    """Leading axes by subspace iteration: (features, count). One with no variance is zero.
+
+    The subspace is one of rows, and is centred in place of the features, which stay sparse.
+    """
+    across = features.T
+    along = rng.normal(size=(features.shape[0], min(count + 4, *features.shape)))
+    for _ in range(_POWER_STEPS):
+        along = features @ (across @ (along - along.mean(axis=0)))
+        along = np.linalg.qr(along - along.mean(axis=0))[0]
+    axes = across @ (along - along.mean(axis=0))
+    squares, turn = (part[..., ::-1][..., :count] for part in np.linalg.eigh(axes.T @ axes))
+    lengths = np.sqrt(np.where(squares > 1e-10 * squares[0] + 1e-200, squares, np.inf))
+    found: Floats = axes @ (turn / lengths)
+    return found
 
 
 def _picture(model: Model, rows: Matrix, labels: Ints, rng: np.random.Generator) -> Picture:
@@ -93,7 +94,7 @@ def _picture(model: Model, rows: Matrix, labels: Ints, rng: np.random.Generator)
     origin, axes = np.zeros(width), np.eye(width, 2)
     if width > 2:
         origin = features.mean(axis=0)
-        axes = _principal_axes(features, origin, np.ones(width), 2, rng)
+        axes = _principal_axes(features, 2, rng)
     scores = model.scorer.decide(rows)[1]
     is_own = np.arange(scores.shape[1]) == labels[:, None]
     clearance = np.where(is_own, scores, -scores if model.rule == "ovr" else np.inf).min(axis=1)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import Any, Literal, Self, TypeAlias, get_args, get_type_hints
+from typing import Any, Literal, Self, TypeAlias, get_args
 
 from ..models.errors import InputError
 
@@ -15,6 +15,19 @@ Metric: TypeAlias = Literal["accuracy", "balanced-accuracy", "f1", "roc-auc", "l
 ClassWeight: TypeAlias = Literal["balanced"]
 
 MAX_BUDGET = 1024
+
+_OPTIONS = {
+    "kernel": get_args(Kernel),
+    "scale": get_args(Scale),
+    "loss": get_args(Loss),
+    "multiclass": get_args(Multiclass),
+    "metric": get_args(Metric),
+    "class_weight": get_args(ClassWeight),
+}
+_NUMBERS: dict[str, type] = {
+    **dict.fromkeys(("C", "gamma", "sigma", "time_limit"), float),
+    **dict.fromkeys(("pca", "budget", "seed"), int),
+}
 
 
 @dataclass(frozen=True)
@@ -37,15 +50,12 @@ class Settings:
 
     def __post_init__(self) -> None:
         """numpy's numbers become Python's, which JSON can hold."""
-        kinds = dict.fromkeys(("C", "gamma", "sigma", "time_limit"), (Real, float))
-        kinds |= dict.fromkeys(("pca", "budget", "seed"), (Integral, int))  # type: ignore[arg-type]
-        for name, (accepted, plain) in kinds.items():
-            if isinstance(value := getattr(self, name), accepted):
+        for name, plain in _NUMBERS.items():
+            if isinstance(value := getattr(self, name), Integral if plain is int else Real):
                 object.__setattr__(self, name, plain(value))
             elif value is not None or name == "seed":
-                raise InputError(
-                    f"{name} must be a{' whole' * (plain is int)} number, not {value!r}."
-                )
+                kind = "a whole number" if plain is int else "a number"
+                raise InputError(f"{name} must be {kind}, not {value!r}.")
 
     @property
     def wants_hinge(self) -> bool:
@@ -82,17 +92,13 @@ class Settings:
         )
 
     def _check_values(self) -> None:
-        for name, hint in get_type_hints(type(self)).items():
-            options = get_args(hint)
-            options = get_args(options[0]) if type(None) in options else options
-            value = getattr(self, name)
-            if options and isinstance(options[0], str) and value not in (None, *options):
+        for name, options in _OPTIONS.items():
+            if (value := getattr(self, name)) not in (None, *options):
                 raise InputError(f"{name} must be one of {', '.join(options)}, not {value!r}.")
-        for name in ("C", "gamma", "sigma", "time_limit", "pca", "budget"):
+        for name in _NUMBERS:
             value = getattr(self, name)
-            if value is not None and not (
-                1e-100 < value < 1e100 or (name, value) == ("C", math.inf)
-            ):
+            is_exempt = value is None or name == "seed" or (name, value) == ("C", math.inf)
+            if not (is_exempt or 1e-100 < value < 1e100):
                 raise InputError(f"{name} must be a positive number, not {value}.")
         if self.budget and self.budget > MAX_BUDGET:
             raise InputError(f"The budget can be at most {MAX_BUDGET} landmarks.")

@@ -6,7 +6,7 @@ from typing import Any
 import contourpy
 import numpy as np
 
-from ...models.arrays import Floats
+from ...models.arrays import Floats, squared_lengths
 from ...models.encoding import Encoding
 from ...models.machines import Linear, Machine, Rbf
 from ...models.model import Model
@@ -85,7 +85,7 @@ def _on_plane(machine: Machine, picture: Picture) -> Machine:
     # The kernel splits into a factor along the plane, and a fixed one for the distance off it.
     vectors = machine.vectors
     along = vectors @ axes - origin @ axes
-    lengths = (vectors * vectors).sum(axis=1) - 2 * vectors @ origin + origin @ origin
+    lengths = squared_lengths(vectors) - 2 * vectors @ origin + origin @ origin
     off = (lengths - (along**2).sum(axis=1)).clip(min=0)
     coefficients = machine.coefficients * np.exp(-machine.gamma * off)
     return Rbf(along, coefficients, machine.groups, machine.intercepts, machine.gamma)
