@@ -29,6 +29,11 @@ def compiled(function: Function) -> Function:
     return cast(Function, jit)
 
 
+def inlined(function: Function) -> Function:
+    """For a step of an inner loop, where a call would count references to its arrays."""
+    return cast(Function, numba.njit(function, inline="always"))
+
+
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Stock numba first loads its whole compiler, which takes longer than most commands do."""

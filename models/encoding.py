@@ -1,6 +1,7 @@
 """From rows to the features that a machine reads: impute, one-hot, scale, project."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -34,17 +35,27 @@ class Encoding:
     def features(self) -> int:
         return len(self.scale) if self.projection is None else self.projection.shape[1]
 
+    @cached_property
+    def _is_unscaled(self) -> bool:
+        return not self.offset.any() and bool((self.scale == 1).all())
+
     def centre(self, rows: Floats) -> Floats:
+        return self._fill(rows) - self.offset
+
+    def _fill(self, rows: Floats) -> Floats:
         blank = np.isnan(rows)
         if np.count_nonzero(blank):  # for one row, several times quicker than `any`
-            rows = np.where(blank, self.schema.fills, rows)
-        return rows - self.offset
+            return np.where(blank, self.schema.fills, rows)
+        return rows
 
     def encode(self, rows: Matrix) -> Matrix:
+        """The result may be `rows` itself."""
         if self.schema.sparse_width:
             features = scale_columns(rows, self.scale)
         elif self.schema.categories:
             features = self._one_hot(self.centre(rows))
+        elif self._is_unscaled and rows.dtype == np.float64 and rows.flags.carray:
+            features = self._fill(rows)
         else:
             features = self.centre(rows)
             features *= self.scale

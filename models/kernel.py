@@ -14,8 +14,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .arrays import WIDE, Array, Floats, Ints, Matrix, csr, dense, is_dense
-from .compiler import compiled
+from .arrays import WIDE, Array, Floats, Ints, Matrix, csr, dense, is_dense, squared_lengths
+from .compiler import compiled, inlined
 from .simd import BYTES, aligned, exp2, fma, load, splat, store, total
 
 PANEL = BYTES // 4  # points are padded to a multiple of this, which suits both precisions
@@ -69,7 +69,7 @@ class Space:
             return Rows(*_stretch(matrix, self.centre, self.stretch, self.subtract, self.like))
         matrix = csr(matrix)
         values, starts = matrix.data * self.stretch, matrix.indptr.astype(np.intp)
-        squares = np.add.reduceat(np.append(values**2, 0), starts[:-1]) * (np.diff(starts) > 0)
+        squares = squared_lengths(matrix) * self.stretch**2
         features, dtype = matrix.indices.astype(np.uint32), self.like.dtype
         return Rows(starts, features, values.astype(dtype), (squares / 2).astype(dtype))
 
@@ -122,7 +122,7 @@ def _stretch(
     starts, halves = np.zeros(count + 1, np.intp), np.empty(count, like.dtype)
     end = np.uintp(0)
     for row in range(count):
-        halves[row] = _squared_distance(matrix[row], centre) * stretch * stretch / 2
+        halves[row] = _squared_distance(matrix, row, centre) * stretch * stretch / 2
         if keep_zeros:
             for j in range(np.uintp(width)):
                 features[end + j], values[end + j] = j, (matrix[row, j] - centre[j]) * stretch
@@ -135,16 +135,16 @@ def _stretch(
     return starts, features, values, halves
 
 
-@compiled
-def _squared_distance(a: Floats, b: Floats) -> float:
-    lanes = BYTES // a.itemsize
-    in_lanes, sums = len(a) // lanes * lanes, splat(0, a)
+@inlined
+def _squared_distance(matrix: Floats, row: int, centre: Floats) -> float:
+    width, lanes = len(centre), BYTES // centre.itemsize
+    in_lanes, sums = width // lanes * lanes, splat(0, centre)
     for j in range(0, in_lanes, lanes):
-        gap = load(a, j) - load(b, j)
+        gap = load(matrix, row * width + j) - load(centre, j)
         sums = fma(gap, gap, sums)
     found: float = total(sums) if in_lanes else 0.0
-    for j in range(in_lanes, len(a)):
-        found += (a[j] - b[j]) ** 2
+    for j in range(in_lanes, width):
+        found += (matrix[row, j] - centre[j]) ** 2
     return found
 
 
@@ -154,11 +154,11 @@ def pack(rows: Rows, order: Ints, width: int) -> Array:
     lanes = BYTES // rows.values.itemsize
     flat = aligned(len(order) * width, rows.values)
     flat[:] = 0
-    panels = flat.reshape(len(order) // lanes, width, lanes)
     for at, row in enumerate(order):
-        for entry in range(rows.starts[row], rows.starts[row + 1]):
-            panels[at // lanes, rows.features[entry], at % lanes] = rows.values[entry]
-    return panels
+        lane = np.uintp(at // lanes * width * lanes + at % lanes)
+        for entry in range(np.uintp(rows.starts[row]), np.uintp(rows.starts[row + 1])):
+            flat[lane + rows.features[entry] * np.uintp(lanes)] = rows.values[entry]
+    return flat.reshape(len(order) // lanes, width, lanes)
 
 
 @compiled
@@ -232,7 +232,7 @@ def _wide_exponents(
         for entry in range(rows.starts[row], rows.starts[row + 1]):
             feature = rows.features[entry]
             at, end = points.starts[feature], points.starts[feature + 1]
-            past = end
+            past = end if first else at
             while at < past:  # numba's searchsorted would import scipy in every process
                 middle = (at + past) // 2
                 at, past = (middle + 1, past) if members[middle] < first else (at, middle)

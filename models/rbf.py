@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .arrays import Array, Floats, Ints, Matrix
-from .compiler import compiled
+from .compiler import compiled, inlined
 from .kernel import (
     BLOCK_POINTS,
     BLOCK_ROWS,
@@ -21,13 +21,13 @@ from .kernel import (
     Points,
     Rows,
     Space,
-    exponentiate,
     exponents,
     padded,
 )
 from .machines import Rbf
-from .scores import Rule, class_scores
-from .simd import BYTES, aligned, fma, load, splat, total
+from .pairs import worst_margins
+from .scores import Rule
+from .simd import BYTES, aligned, exp2, fma, load, splat, store, total
 
 _UNIT_32, _UNIT_64 = 2.0**-24, 2.0**-53
 _EXACT = 1e-6  # how near a float64 margin is promised to be to the true one
@@ -76,9 +76,8 @@ class Expansion:
 
     def certain_labels(self, features: Matrix, rule: Rule, classes: int) -> Ints:
         """Each row's class, or -1 where rounding leaves it in doubt."""
-        margins, errors = _expand(self.space.rows(features), self._layout)
-        # Only a class that beats every other is sure to win a vote.
-        return _clear_winners(class_scores(margins, rule, classes), errors, rule == "vote")
+        rivals = classes if rule in ("ovo", "vote") else 0
+        return _certain_labels(self.space.rows(features), self._layout, rivals, rule == "vote")
 
 
 def _blocks(sizes: list[int]) -> Ints:
@@ -95,56 +94,77 @@ def _blocks(sizes: list[int]) -> Ints:
 
 @compiled
 def _expand(rows: Rows, layout: Layout) -> tuple[Floats, Floats]:
-    points, blocks, coefficients, targets, intercepts, reach = layout
+    points, blocks, coefficients, targets, intercepts, _ = layout
     count, outputs, size = len(rows.halves), len(intercepts), len(points.halves)
-    lanes = BYTES // coefficients.itemsize
-    block = aligned(min(count, BLOCK_ROWS) * BLOCK_POINTS, coefficients).reshape(-1, BLOCK_POINTS)
+    # A wide sparse row meets all the points at once, since they are listed by feature.
+    is_wide = len(points.starts) > 0
+    height, stride = (1, size) if is_wide else (BLOCK_ROWS, BLOCK_POINTS)
+    block = aligned(min(count, height) * stride, coefficients).reshape(-1, stride)
     sums = np.empty((len(block), outputs + 2 * len(targets)))
     margins, errors = np.empty((count, outputs)), np.empty(count)
-    for top in range(0, count, BLOCK_ROWS):
-        which = np.arange(top, min(top + BLOCK_ROWS, count))
+    for top in range(0, count, height):
+        which = np.arange(top, min(top + height, count))
         sums[:] = 0
         for b in range(len(blocks)):
             first, last, group = blocks[b, 0], blocks[b, 1], blocks[b, 2]
-            exponents(rows, which, points, first, last, block)
+            if not (is_wide and b):
+                exponents(rows, which, points, first, size if is_wide else last, block)
             for r in range(len(which)):
-                exponentiate(block, r * BLOCK_POINTS, last - first, 1.0)
+                start = r * stride + (first if is_wide else 0)
+                for at in range(start, start + last - first, BYTES // block.itemsize):
+                    store(block, at, exp2(load(block, at)))
                 for j in range(targets.shape[1]):
-                    dot = splat(0, block)
-                    for p in range(first, last, lanes):
-                        kernel = load(block, r * BLOCK_POINTS + p - first)
-                        dot = fma(kernel, load(coefficients, j * size + p), dot)
-                    sums[r, targets[group, j]] += total(dot)
+                    dot = _dot(block, start, coefficients, j * size + first, last - first)
+                    sums[r, targets[group, j]] += dot
         for r, row in enumerate(which):
-            half = rows.halves[row]
-            overflow = 0.0 if np.isfinite(half) else np.nan
+            overflow = 0.0 if np.isfinite(rows.halves[row]) else np.nan
             for j in range(outputs):
                 margins[row, j] = sums[r, j] + intercepts[j] + overflow
             terms = rows.starts[row + 1] - rows.starts[row]
-            # Adding to the exponent itself counts twice, since it can be twice as large as x·y.
-            roundings = 2 * terms if len(points.starts) else min(terms, RUN) + 2 * (terms // RUN)
-            rounding = (roundings + 8) * _UNIT_32
-            worst = 0.0
-            for j in range(outputs, sums.shape[1], 2):
-                per_weight = rounding * half + 64 * _UNIT_32
-                worst = max(worst, per_weight * sums[r, j] + rounding * sums[r, j + 1])
-            # A pair's margin draws on two groups.
-            bound = worst * min(len(targets), 2) + _EXACT
-            errors[row] = bound if rounding * (half + reach) <= 0.5 else np.inf
+            errors[row] = _error_bound(
+                sums, r, outputs, rows.halves[row], terms, is_wide, layout.reach
+            )
     return margins, errors
 
 
+@inlined
+def _dot(a: Array, a_start: int, b: Array, b_start: int, size: int) -> float:
+    sums = splat(0, a)
+    for at in range(0, size, BYTES // a.itemsize):
+        sums = fma(load(a, a_start + at), load(b, b_start + at), sums)
+    found: float = total(sums)
+    return found
+
+
+@inlined
+def _error_bound(
+    sums: Floats, r: int, outputs: int, half: float, terms: int, is_wide: bool, reach: float
+) -> float:
+    """After its outputs, sums[r] holds sum |c| k and sum |c| k |y|²/2 for each group."""
+    # Adding to the exponent itself counts twice, since it can be twice as large as x·y.
+    roundings = 2 * terms if is_wide else min(terms, RUN) + 2 * (terms // RUN)
+    rounding, worst = (roundings + 8) * _UNIT_32, 0.0
+    for j in range(outputs, sums.shape[1], 2):
+        per_weight = rounding * half + 64 * _UNIT_32
+        worst = max(worst, per_weight * sums[r, j] + rounding * sums[r, j + 1])
+    groups = min((sums.shape[1] - outputs) // 2, 2)  # a pair's margin draws on two
+    return worst * groups + _EXACT if rounding * (half + reach) <= 0.5 else np.inf
+
+
 @compiled
-def _clear_winners(scores: Floats, errors: Floats, must_be_positive: bool) -> Ints:
-    """The column of each row's largest score, or -1 where its error leaves that in doubt."""
-    winners = np.empty(len(scores), np.intp)
+def _certain_labels(rows: Rows, layout: Layout, paired_classes: int, by_vote: bool) -> Ints:
+    """`paired_classes` is 0 unless the outputs are pair margins."""
+    margins, errors = _expand(rows, layout)
+    scores = worst_margins(margins, paired_classes) if paired_classes else margins
+    is_binary, labels = scores.shape[1] == 1, np.empty(len(scores), np.intp)
     for row in range(len(scores)):
-        winner, best, second = 0, -np.inf, -np.inf
+        winner, best, second = 0, -scores[row, 0] if is_binary else -np.inf, -np.inf
         for column in range(scores.shape[1]):
             score = scores[row, column]
             second = max(second, min(best, score))
-            winner = column if score > best else winner
+            winner = column + is_binary if score > best else winner
             best = max(best, score)
-        is_clear = best - second > 2 * errors[row] and (best > errors[row] or not must_be_positive)
-        winners[row] = winner if is_clear else -1
-    return winners
+        # Only a class that beats every other is sure to win a vote.
+        is_clear = best - second > 2 * errors[row] and (best > errors[row] or not by_vote)
+        labels[row] = winner if is_clear else -1
+    return labels

@@ -1,5 +1,6 @@
 """Margins, scores and labels for rows: the one scorer behind HTTP, files and Python."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ from .encoding import Encoding, FoldedLinear
 from .errors import InputError
 from .machines import Linear, Machine, Rbf
 from .scores import Rule, class_scores
-from .threads import spread
+from .threads import free_cores, spread
 
 if TYPE_CHECKING:
     from .rbf import Expansion
@@ -23,13 +24,14 @@ _TILE_CELLS = 1 << 16  # a tile's arrays stay in the cache
 _TILE_WORK = 1 << 27  # and a tile takes a few milliseconds, so that threads end together
 _LINEAR_TILE_CELLS = 1 << 19  # smaller tiles of so quick a model would not repay threads
 _SPARSE_CELLS = 32
-_SKIPPED_TILES = 32
+_THREADS_FROM_WORK = 1 << 24  # about a third of a millisecond
+_SKIPPED_CALLS = 16
 
 
 def without_overflow(labels: Ints) -> Ints:
     """`labels`, for a caller to whom one bad row is an error."""
-    if len(labels) and labels.min() == OVERFLOW:
-        raise InputError(f"Row {labels.argmin()} cannot be scored: {OVERFLOW_MESSAGE}.")
+    if len(labels) and labels[row := labels.argmin()] == OVERFLOW:
+        raise InputError(f"Row {row} cannot be scored: {OVERFLOW_MESSAGE}.")
     return labels
 
 
@@ -58,21 +60,41 @@ class Scorer:
 
     def labels(self, rows: Matrix) -> Ints:
         """Each row's class index, or OVERFLOW. Always equal to the float64 label."""
-        return self._by_tile(self._labels, rows)
+        if self.linear or self._skips > 0:
+            self._skips -= 1
+            return self._by_tile(self._exact_labels, rows)
+        labels = self._by_tile(self._certain_labels, rows)
+        if len(labels) and labels[labels.argmin()] < 0:
+            doubtful = np.flatnonzero(labels < 0)
+            labels[doubtful] = self._by_tile(self._exact_labels, rows, doubtful)
+            # Where float32 settles few rows it only adds work, so the next calls go without.
+            self._skips = _SKIPPED_CALLS if len(doubtful) > max(32, len(labels) / 2) else 0
+        return labels
 
     def decide(self, rows: Matrix) -> tuple[Ints, Floats]:
         """Labels, and float64 scores (rows, classes)."""
-        if self.rule == "vote":
-            return self.labels(rows), self._by_tile(self._scores, rows)
         scores = self._by_tile(self._scores, rows)
-        return _largest(scores), scores
+        labels = _largest(scores)
+        # A class that beats every other wins the vote too, so few rows need it counted.
+        if self.rule == "vote" and len(tied := np.flatnonzero(scores.max(axis=1) <= 0)):
+            labels[tied] = self._by_tile(self._exact_labels, rows, tied)
+        return labels, scores
 
-    def _by_tile(self, answer: Callable[[Matrix], Array], rows: Matrix) -> Array:
-        count = rows.shape[0]
-        if count <= self.tile:
-            return _quietly(answer, rows)
-        tops = range(0, count, self.tile)
-        return np.concatenate(spread(lambda t: _quietly(answer, rows[t : t + self.tile]), tops))
+    def _by_tile(
+        self, answer: Callable[[Matrix], Array], rows: Matrix, only: Ints | None = None
+    ) -> Array:
+        count = rows.shape[0] if only is None else len(only)
+        if count <= self.tile and count * self.work < _THREADS_FROM_WORK:
+            return _quietly(answer, rows if only is None else rows[only])
+        # Each core gets as many tiles, of whole groups of four rows.
+        tiles = math.ceil(count / self.tile / free_cores()) * free_cores()
+        step = math.ceil(count / tiles / 4) * 4
+
+        def of_tile(top: int) -> Array:
+            tile = slice(top, top + step)
+            return _quietly(answer, rows[tile if only is None else only[tile]])
+
+        return np.concatenate(spread(of_tile, range(0, count, step)))
 
     def _margins(self, rows: Matrix) -> Floats:
         if self.linear:
@@ -82,16 +104,8 @@ class Scorer:
     def _scores(self, rows: Matrix) -> Floats:
         return class_scores(self._margins(rows), self.rule, self.classes)
 
-    def _labels(self, rows: Matrix) -> Ints:
-        if self.linear or self._skips > 0:
-            self._skips -= 1
-            return self._exact_labels(rows)
-        labels = self._quick.certain_labels(self.encoding.encode(rows), self.rule, self.classes)
-        if len(doubtful := (labels < 0).nonzero()[0]):
-            labels[doubtful] = self._exact_labels(rows[doubtful])
-            # Where float32 settles few rows it only adds work, so the next tiles go without.
-            self._skips = _SKIPPED_TILES if len(doubtful) > max(32, len(labels) / 2) else 0
-        return labels
+    def _certain_labels(self, rows: Matrix) -> Ints:
+        return self._quick.certain_labels(self.encoding.encode(rows), self.rule, self.classes)
 
     def _exact_labels(self, rows: Matrix) -> Ints:
         margins = self._margins(rows)

@@ -104,29 +104,33 @@ class Reader:
 def read_rows(schema: Schema, data: Any) -> Matrix:
     """Data in memory as rows. Any bad one is an error."""
     if schema.sparse_width:
-        rows = csr(data, dtype=np.float64)
-        if rows.ndim != 2 or rows.shape[1] != schema.width or not np.isfinite(rows.data).all():
-            raise InputError(f"The model reads rows of {schema.width} finite numbers.")
-        if not rows.has_canonical_format:
-            rows = rows.copy()
-            rows.sum_duplicates()
-        return rows
-    if isinstance(data, list) and not data:
-        return np.empty((0, schema.width))
-    if isinstance(data, np.ma.MaskedArray):
-        data = data.tolist()
-    is_matrix = type(data) is np.ndarray and data.shape[1:] == (schema.width,)
+        return _sparse_rows(schema, data)
+    is_matrix = type(data) is np.ndarray and data.shape[1:] == (len(schema.columns),)
     # The usual case needs no conversion. A row of blanks, which is an error, starts with one.
     if is_matrix and data.dtype.kind in "fiu" and not schema.categories:
         blank = np.isnan(data[:, 0])
         if not (np.count_nonzero(blank) and np.isnan(data[blank]).all(axis=1).any()):
             return data
+    if isinstance(data, list) and not data:
+        return np.empty((0, schema.width))
+    if isinstance(data, np.ma.MaskedArray):
+        data = data.tolist()
     table = open_memory(data, optional=[c.name for c in schema.columns if c.blanks])
     reader = Reader.match(schema, table)
     batch = reader.read(next(table.pieces(reader.positions)))
     if batch.errors:
         raise InputError(f"The data cannot be scored: {next(iter(batch.errors.values()))}.")
     return batch.rows
+
+
+def _sparse_rows(schema: Schema, data: Any) -> Matrix:
+    rows = csr(data, dtype=np.float64)
+    if rows.ndim != 2 or rows.shape[1] != schema.width or not np.isfinite(rows.data).all():
+        raise InputError(f"The model reads rows of {schema.width} finite numbers.")
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    return rows
 
 
 def _names_by_width(schema: Schema, table: Table) -> Sequence[str]:

@@ -10,14 +10,15 @@ import numpy as np
 
 from ..models.arrays import Floats, Ints, Matrix
 from ..models.errors import NotConvergedError
-from ..models.kernel import RUN, Space, padded
+from ..models.kernel import RUN, Space
 from ..models.machines import Linear, Rbf
 from ..models.rbf import Expansion
 from ..models.scores import Rule
 from ..models.threads import checkpoint
 from .duplicates import distinct_rows
 from .gram import Gram
-from .learner import Fit, margin_width, not_converged, sides
+from .learner import Fit, margin_width, not_converged
+from .problems import Problems
 from .solver import Batch, Limits, recompute_residuals, solve, tabulate
 from .working_set import Problem
 
@@ -32,7 +33,8 @@ _NARROWEST_MARGIN = 1e-4  # as a share of the data's radius
 
 @dataclass(frozen=True)
 class DualFit(Fit):
-    beta: Floats  # of every member of every problem
+    support: Ints  # of the merged rows
+    coefficients: Floats
     steps: Ints
 
 
@@ -56,30 +58,13 @@ class Dual:
     ) -> None:
         self.rule, self.searching, self.cache_bytes = rule, searching, cache_bytes
         self.firsts, self.merged = distinct_rows(features, labels)
-        self.features, self.labels = features[self.firsts], labels[self.firsts]
-        self.classes = int(labels.max()) + 1
-        by_class = [padded(np.flatnonzero(self.labels == c)) for c in range(self.classes)]
-        self.order = np.concatenate(by_class)
-        self.is_padding = np.diff(self.order, prepend=-1) == 0
-
-        # A span of positions for each class that takes part in each problem.
-        side = sides(rule, self.classes)
-        problem, label = np.nonzero(side)
-        ends = np.cumsum(list(map(len, by_class)))
-        spans = np.split(np.arange(len(self.order)), ends[:-1])
-        sizes = np.diff(ends, prepend=0)[label]
-        self.members = np.concatenate([spans[c] for c in label])
-        self.signs, self.problem = side[problem, label].repeat(sizes), problem.repeat(sizes)
-        self.starts = np.searchsorted(self.problem, np.arange(len(side) + 1))
-        self.rows = self.order[self.members]
-
-        largest = int(np.diff(self.starts).max())
-        self.limits = Limits(float(tolerance), 30_000_000 + 1000 * largest)
+        self.features, self.problems = features[self.firsts], Problems(labels[self.firsts], rule)
+        self.limits = Limits(float(tolerance), 30_000_000 + 1000 * self.problems.largest)
         if searching:
-            self.limits = Limits(_SEARCH_TOLERANCE, 20_000 + 100 * largest)
+            self.limits = Limits(_SEARCH_TOLERANCE, 20_000 + 100 * self.problems.largest)
         self._grams: dict[Any, tuple[Gram, Space, float]] = {}
         self._lock = threading.Lock()
-        self._shares_table = searching and len(self.order) <= _TABLE_POSITIONS
+        self._shares_table = searching and len(self.problems.order) <= _TABLE_POSITIONS
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy on another machine runs one task, which would not repay a table."""
@@ -91,41 +76,25 @@ class Dual:
     def path(
         self, weights: Floats, gamma: float | None, costs: Sequence[float]
     ) -> Iterator[DualFit]:
-        merged = np.bincount(self.merged, weights)[self.order]
-        bounds = np.where(self.is_padding, 0, merged)[self.members] * self.signs
-        beta, residual, count = np.zeros(len(bounds)), self.signs.copy(), len(self.starts) - 1
+        problems, count = self.problems, len(self.problems)
+        bounds = problems.signed(np.bincount(self.merged, weights))
+        beta, residual = np.zeros(len(bounds)), problems.signs.copy()
         gram, space = self._gram(gamma, precise=gamma is None or math.inf in costs)
         for cost, before in zip(costs, [None, *costs], strict=False):
             limit = np.multiply(bounds, cost, out=np.zeros(len(bounds)), where=bounds != 0)
             if before is not None:
                 self._warm_start(beta, residual, bounds * before, limit, cost / before)
-            whole = Problem(self.members, limit.clip(max=0), limit.clip(min=0), beta, residual)
+            lower, upper = np.minimum(limit, 0), np.maximum(limit, 0)
+            whole = Problem(problems.members, lower, upper, beta, residual)
             steps = np.zeros(count, np.intp)
-            batch = Batch(self.starts, whole, np.zeros(count), steps, np.zeros(count))
+            batch = Batch(problems.starts, whole, np.zeros(count), steps, np.zeros(count))
             fit = self._solve(gram, space, batch, gamma, cost)
-            if (
-                not self.searching
-                and gram.rows.values.itemsize == 4
-                and self._drifted(fit, gram, batch)
-            ):
+            is_rough = gram.rows.values.dtype == np.float32
+            if is_rough and not self.searching and self._drifted(fit, gram, batch):
                 gram, space = self._gram(gamma, precise=True)
-                recompute_residuals(gram, batch, self.signs)
+                recompute_residuals(gram, batch, problems.signs)
                 fit = self._solve(gram, space, batch, gamma, cost)
             yield fit
-
-    def coefficients(self, beta: Floats) -> tuple[Ints, Floats]:
-        """The merged rows that are support vectors, and their coefficients as `Rbf` has them."""
-        active = np.flatnonzero(beta)
-        is_support = np.zeros(len(self.labels), bool)
-        is_support[rows := self.rows[active]] = True
-        slots = self.problem[active]
-        if self.rule == "ovo":
-            first, second = np.triu_indices(self.classes, 1)
-            slots = np.where(self.signs[active] > 0, second[slots] - 1, first[slots])
-        shape = (self.classes - (self.rule != "ovr"), int(is_support.sum()))
-        coefficients = np.zeros(shape)
-        coefficients[slots, np.cumsum(is_support)[rows] - 1] = beta[active]
-        return np.flatnonzero(is_support), coefficients
 
     def _gram(self, gamma: float | None, precise: bool) -> tuple[Gram, Space]:
         """float32 unless `precise`, or unless rows lie so far out that it would lose distances."""
@@ -136,7 +105,8 @@ class Dual:
         gram, space, built_for = self._grams[key]
         if gamma is None:
             return gram, space
-        if not precise and not gram.rows.halves.mean() * gamma / built_for < 2000:
+        mean_half = gram.rows.halves.sum() / len(gram.rows.halves)
+        if not precise and not mean_half * gamma / built_for < 2000:
             return self._gram(gamma, precise=True)
         return gram._replace(factor=gamma / built_for), space
 
@@ -150,8 +120,8 @@ class Dual:
         elif precise and rows.halves.max() > 1e5:
             space = replace(space, subtract=True)
             rows = space.rows(self.features)
-        points = space.points(rows, self.order, width)
-        gram = Gram(rows, points, self.order, width, 0.0, space.like.reshape(0, 0))
+        points = space.points(rows, self.problems.order, width)
+        gram = Gram(rows, points, self.problems.order, width, 0.0, space.like.reshape(0, 0))
         if self._shares_table and gamma is not None:
             gram = tabulate(gram)
         return gram, space, built_for
@@ -161,11 +131,11 @@ class Dual:
     ) -> None:
         """Where most multipliers sit on their bound, they follow it up (DeCoste and Wagstaff)."""
         is_bound = (beta == old) & (beta != 0)
-        votes = np.add.reduceat(2 * is_bound - (beta != 0), self.starts[:-1])
-        follows = (votes > 0)[self.problem]
+        votes = self.problems.sums(2.0 * is_bound - (beta != 0))
+        follows = (votes > 0)[self.problems.owners]
         scale = np.where(follows, ratio, 1.0)
         beta[:] = np.where(follows & is_bound, new, beta * scale)
-        residual[:] = self.signs - scale * (self.signs - residual)
+        residual[:] = self.problems.signs - scale * (self.problems.signs - residual)
 
     def _solve(
         self, gram: Gram, space: Space, batch: Batch, gamma: float | None, cost: float
@@ -176,8 +146,8 @@ class Dual:
         def check(p: int) -> None:
             checkpoint()
             if cost == math.inf:
-                part = slice(*self.starts[p : p + 2])
-                _check_separable(beta[part], self.signs[part] - residual[part], radius)
+                part = slice(*self.problems.starts[p : p + 2])
+                _check_separable(beta[part], self.problems.signs[part] - residual[part], radius)
 
         solve(gram, batch, self.limits, self.cache_bytes, check)
         for p in range(len(batch.gaps) if cost == math.inf else 0):
@@ -185,31 +155,30 @@ class Dual:
         if not (batch.gaps < self.limits.tolerance).all():
             raise _inseparable() if cost == math.inf else not_converged(cost)
 
-        support, coefficients = self.coefficients(beta)
-        by_class = np.bincount(self.labels[support], minlength=self.classes)
-        groups = by_class if self.rule == "ovo" else np.array([len(support)])
+        support, coefficients, groups = self.problems.coefficients(beta)
         machine = Rbf(self.features[support], coefficients, groups, batch.intercepts, gamma or 0.0)
-        norms = np.add.reduceat(beta * (self.signs - residual), self.starts[:-1])
+        margin = margin_width(self.problems.sums(beta * (self.problems.signs - residual)))
         result = machine if gamma else _collapse(machine, space.centre)
-        return DualFit(result, len(support), margin_width(norms), beta.copy(), batch.steps)
+        return DualFit(result, len(support), margin, support, coefficients, batch.steps)
 
     def _drifted(self, fit: DualFit, gram: Gram, batch: Batch) -> bool:
         """Whether float32 has moved the residuals, judged on a sample in float64."""
         assert isinstance(fit.machine, Rbf)
+        problems, support = self.problems, fit.support
         # Rounding errors add up like a random walk. Well under the tolerance, they need no look.
-        noise = np.abs(fit.beta) * (1 + 2 * gram.factor * gram.rows.halves[self.rows])
-        worst = np.sqrt(np.add.reduceat(noise**2, self.starts[:-1]).max() * min(gram.width, RUN))
+        noise = batch.whole.beta * (1 + 2 * gram.factor * gram.rows.halves[problems.rows])
+        worst = math.sqrt(problems.sums(noise**2).max() * min(gram.width, RUN))
         if 2.0**-24 * worst < self.limits.tolerance / 4:
             return False
         expansion = Expansion(fit.machine, np.float64)
-        support = np.unique(self.rows[fit.beta != 0])
         # The farthest vectors lose the most digits.
         farthest = support[np.argsort(expansion.halves)[-16:]]
         sample = np.union1d(farthest, support[:: len(support) // 16 + 1])
         margins, _ = expansion.evaluate(self.features[sample])
-        at = np.flatnonzero(np.isin(self.rows, sample))
-        believed = self.signs[at] - batch.whole.residual[at] + batch.intercepts[self.problem[at]]
-        actual = margins[np.searchsorted(sample, self.rows[at]), self.problem[at]]
+        at = np.flatnonzero(np.isin(problems.rows, sample))
+        owners = problems.owners[at]
+        believed = problems.signs[at] - batch.whole.residual[at] + batch.intercepts[owners]
+        actual = margins[np.searchsorted(sample, problems.rows[at]), owners]
         return not np.abs(actual - believed).max() <= self.limits.tolerance
 
 

@@ -16,13 +16,15 @@ def distinct_rows(rows: Matrix, labels: Ints | None = None) -> tuple[Ints, Ints]
     Sets are ordered by label and then by content, so the order of the rows does not matter. Rows
     are told apart by a 64-bit hash: a million rows hold a false match with odds of 1 in 10^7.
     """
-    hashes = _hashes(rows)
-    order = np.argsort(hashes, kind="stable") if labels is None else np.lexsort((hashes, labels))
-    is_new = np.concatenate([[True], np.diff(hashes[order]) != 0])
-    if labels is not None:
-        is_new[1:] |= np.diff(labels[order]) != 0
+    keys = [_hashes(rows)] if labels is None else [_hashes(rows), labels]
+    order = np.lexsort(keys)
+    is_new = np.zeros(len(order), bool)
+    is_new[0] = True
+    for key in keys:
+        ranked = key[order]
+        is_new[1:] |= ranked[1:] != ranked[:-1]
     sets = np.empty(len(order), np.intp)
-    sets[order] = np.cumsum(is_new) - 1
+    sets[order] = is_new.cumsum() - 1
     return order[is_new], sets
 
 

@@ -3,11 +3,10 @@
 import math
 from functools import lru_cache
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
@@ -22,6 +21,29 @@ from .dual import TOLERANCE, Dual, DualFit
 from .duplicates import distinct_rows
 
 _identity = lru_cache(maxsize=4)(Encoding.identity)
+# The words that each parameter may be, and what else.
+_PARAMETERS: dict[str, tuple[tuple[str, ...], Any]] = {
+    "C": ((), Real),
+    "kernel": (("rbf", "linear"), ()),
+    "gamma": (("scale", "auto"), Real),
+    "tol": ((), Real),
+    "cache_size": ((), Real),
+    "class_weight": (("balanced",), dict | None),
+    "multiclass": (("ovo", "ovr"), ()),
+    "decision_function_shape": (("ovr", "ovo"), ()),
+}
+_KINDS = {Real: ["a positive number"], dict | None: ["a dict", "None"], (): []}
+_MATRIX = {"accept_sparse": "csr", "dtype": np.float64}
+
+
+def _is_clean(X: Any) -> bool:
+    """Whether `check_array`, which costs more than a small fit, would return X as it is."""
+    is_matrix = type(X) is np.ndarray and X.ndim == 2 and X.dtype == np.float64 and X.flags.carray
+    return is_matrix and 0 < X.size < 100_000 and np.count_nonzero(np.isfinite(X)) == X.size
+
+
+def _are_classes(y: Any) -> bool:
+    return type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU"
 
 
 class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -31,17 +53,6 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     than two classes, a class's score is its worst pair margin (`multiclass="ovo"`) or its margin
     against the rest ("ovr"), and the label is the class with the largest score.
     """
-
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "C": [Interval(Real, 0, math.inf, closed="right")],
-        "kernel": [StrOptions({"rbf", "linear"})],
-        "gamma": [StrOptions({"scale", "auto"}), Interval(Real, 0, None, closed="neither")],
-        "tol": [Interval(Real, 0, None, closed="neither")],
-        "cache_size": [Interval(Real, 0, None, closed="neither")],
-        "class_weight": [StrOptions({"balanced"}), dict, None],
-        "multiclass": [StrOptions({"ovo", "ovr"})],
-        "decision_function_shape": [StrOptions({"ovr", "ovo"})],
-    }
 
     def __init__(
         self,
@@ -60,17 +71,22 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.decision_function_shape = decision_function_shape
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        self._validate_params()
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, order="C")
-        if y.dtype.kind not in "biuU":  # the check costs more than a small fit
+        self._check_parameters()
+        is_clean = _is_clean(X) and _are_classes(y) and len(y) == len(X)
+        X, y = validate_data(self, X, y, skip_check_array=is_clean, order="C", **_MATRIX)
+        if not _are_classes(y):
             check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
-        given = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
+        given = np.ones(len(y))
+        if sample_weight is not None:
+            given = _check_sample_weight(
+                sample_weight, X, dtype=np.float64, ensure_non_negative=True
+            )
         weights = self._with_class_weights(given, y, labels)
         if not is_dense(X):
             X = csr(X, copy=True)
             X.sum_duplicates()
-        used = np.flatnonzero(weights)
+        used = weights.nonzero()[0]
         if len(used) < len(labels):
             X, labels, weights, given = X[used], labels[used], weights[used], given[used]
 
@@ -107,9 +123,20 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.sparse = True
         return tags
 
+    def _check_parameters(self) -> None:
+        for name, (words, kind) in _PARAMETERS.items():
+            value = getattr(self, name)
+            if kind is Real and isinstance(value, Real):
+                is_valid = 0 < float(value) < math.inf or (name, value) == ("C", math.inf)
+            else:
+                is_valid = value in words if isinstance(value, str) else isinstance(value, kind)
+            if not is_valid:
+                allowed = [*map(repr, words), *_KINDS[kind]]
+                raise InputError(f"{name} must be {' or '.join(allowed)}, not {value!r}.")
+
     def _rows(self, X: Any) -> Matrix:
         check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+        X = validate_data(self, X, reset=False, skip_check_array=_is_clean(X), **_MATRIX)
         return csr(X) if self._scorer.encoding.schema.sparse_width else dense(X)
 
     def _with_class_weights(self, given: Floats, y: Array, labels: Ints) -> Floats:
@@ -143,19 +170,19 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _describe(self, dual: Dual, fit: DualFit, X: Matrix, labels: Ints, weights: Floats) -> None:
         """scikit-learn's attributes, with each merged row's multiplier shared out again."""
-        merged, coefficients = dual.coefficients(fit.beta)
         place = np.full(len(dual.firsts), -1)
-        place[merged] = np.arange(len(merged))
-        support = np.flatnonzero(place[dual.merged] >= 0)
-        self.support_ = support = support[np.argsort(labels[support], kind="stable")]
-        shares = weights[support] / np.bincount(dual.merged, weights)[dual.merged[support]]
+        place[fit.support] = np.arange(len(fit.support))
+        support = (place[dual.merged] >= 0).nonzero()[0]
+        self.support_ = support = support[labels[support].argsort(kind="stable")]
+        merged = dual.merged[support]
         self._vectors: tuple[Matrix, Any] = (
             (X[support], slice(None))
             if isinstance(fit.machine, Linear)
-            else (fit.machine.vectors, place[dual.merged[support]])
+            else (fit.machine.vectors, place[merged])
         )
         self.n_support_ = np.bincount(labels[support], minlength=len(self.classes_))
-        self.dual_coef_ = coefficients[:, place[dual.merged[support]]] * shares
+        shares = weights[support] / np.bincount(dual.merged, weights)[merged]
+        self.dual_coef_ = fit.coefficients[:, place[merged]] * shares
         self.intercept_, self.n_iter_ = fit.machine.intercepts, fit.steps
         if isinstance(fit.machine, Linear):
             self.coef_ = fit.machine.weights.T

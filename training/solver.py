@@ -23,10 +23,12 @@ from ..models.kernel import BLOCK_POINTS
 from ..models.simd import aligned
 from ..models.threads import free_cores, spread
 from .gram import ZERO, Cache, Gram, claim, fill, new_cache, subtract
-from .working_set import WORKING_SET, Problem, choose, improve, intercept
+from .working_set import WORKING_SET, Problem, choose, improve, intercept, violators
 
 _CACHE_FROM_NONZEROS = 48  # under this many a row, recomputing beats reading memory
+_MIRROR_FROM_WIDTH = 128
 _SHARE_FROM_WORK = 160_000  # multiplications in a kernel row, from which threads share a problem
+_SHARE_FROM_ENTRIES = 1_000_000  # and cached entries, from which they share an update
 _WORK_PER_CALL = 2e9  # multiplications between returns to Python, where Ctrl-C is felt
 
 
@@ -49,7 +51,7 @@ def solve(
     gram: Gram, batch: Batch, limits: Limits, cache_bytes: int, check: Callable[[int], None]
 ) -> None:
     """Solve every problem in place. `check` is called often, and may raise to stop the work."""
-    sizes = np.diff(batch.starts)
+    sizes = batch.starts[1:] - batch.starts[:-1]
     count, largest, threads = len(sizes), int(sizes.max()), free_cores()
     is_large = largest > 2 * BLOCK_POINTS and largest * _work_per_entry(gram) >= _SHARE_FROM_WORK
     if count < threads and is_large:
@@ -79,11 +81,30 @@ def solve(
 def tabulate(gram: Gram) -> Gram:
     """`gram` with all of its exponents, for many solves to share."""
     everyone = np.arange(len(gram.order))
-    table = aligned(len(everyone) ** 2, gram.rows.values).reshape(len(everyone), -1)
-    cache = Cache(table, everyone, everyone, everyone)
-    columns = _ranges(len(everyone), len(everyone), BLOCK_POINTS)
-    spread(lambda part: fill(gram, everyone, cache, everyone, *part), columns)
+    table = _allocate(len(everyone) ** 2, gram).reshape(len(everyone), -1)
+    _fill_whole(gram, everyone, table)
     return gram._replace(table=table)
+
+
+def _fill_whole(gram: Gram, members: Ints, table: Array) -> Cache:
+    """Every exponent among `members`. Where mirroring repays, only half are computed."""
+    every, is_mirrored = np.arange(len(members)), _is_mirrored(gram)
+    cache = Cache(table, every, every, every)
+
+    def fill_strip(bounds: tuple[int, int]) -> None:
+        first, last = bounds
+        fill(gram, members, cache, every[first * is_mirrored :], first, last)
+        if is_mirrored:
+            table[first:last, last:] = table[last:, first:last].T
+
+    spread(fill_strip, _ranges(len(every), len(every), 128 if is_mirrored else BLOCK_POINTS))
+    return cache
+
+
+def _is_mirrored(gram: Gram) -> bool:
+    """Only rows that list every entry give the same bits in either order."""
+    is_full = len(gram.rows.values) == len(gram.rows.halves) * gram.width
+    return is_full and gram.width >= _MIRROR_FROM_WIDTH
 
 
 def recompute_residuals(gram: Gram, batch: Batch, signs: Floats) -> None:
@@ -112,8 +133,12 @@ def _cache_memory(gram: Gram, members: int, limit: int) -> Array:
     if len(gram.table) or (is_cheap and not len(gram.points.starts)):
         return values[:0]
     rows = min(members, max(WORKING_SET, limit // values.itemsize // members))
-    # numpy asks for huge pages, which numba's allocator does not.
-    return aligned.py_func(rows * members, values)  # type: ignore[attr-defined, no-any-return]
+    return _allocate(rows * members, gram)
+
+
+def _allocate(size: int, gram: Gram) -> Array:
+    """numpy asks for huge pages, which numba's allocator does not."""
+    return aligned.py_func(size, gram.rows.values)  # type: ignore[attr-defined, no-any-return]
 
 
 def _solve_on_threads(
@@ -123,8 +148,14 @@ def _solve_on_threads(
     problem = _problem(batch, p)
     members, parts = problem.members, 4 * free_cores()
     cache, working = new_cache(gram, members, memory), np.empty(0, np.intp)
+    may_hold_all = len(cache.store) == len(members) and not len(gram.table) and _is_mirrored(gram)
     while len(working := _next_set(batch, p, limits, working)):
         check(p)
+        if may_hold_all and batch.steps[p]:
+            # If most members are still wrong after a round, most of their rows will be wanted.
+            may_hold_all = False
+            if violators(problem) > 0.6 * len(members):
+                cache = _fill_whole(gram, members, cache.store)
         if len(missing := claim(cache, working)):
             _by_columns(partial(fill, gram, members, cache, missing), len(members), parts)
         changed, moves, steps = improve(
@@ -132,7 +163,8 @@ def _solve_on_threads(
         )
         batch.steps[p] += steps or limits.max_steps
         work = partial(subtract, gram, members, cache, changed, moves, problem.residual)
-        _by_columns(work, len(members), parts)
+        is_quick = len(cache.store) and len(changed) * len(members) < _SHARE_FROM_ENTRIES
+        _by_columns(work, len(members), 1 if is_quick else parts)
 
 
 @compiled

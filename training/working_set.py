@@ -105,3 +105,10 @@ def intercept(problem: Problem) -> float:
         elif beta[k] > lower[k]:
             bottom = min(bottom, residual[k])
     return total / free if free else (top + bottom) / 2
+
+
+def violators(problem: Problem) -> int:
+    """How many members would move, if the intercept stayed as it is."""
+    _, lower, upper, beta, residual = problem
+    excess = residual - intercept(problem)
+    return int(np.count_nonzero(np.where(excess > 0, beta < upper, beta > lower)))
