@@ -14,12 +14,12 @@ import numpy as np
 from .batch.cluster import joblib_on
 from .models.arrays import Array, Floats, Matrix
 from .models.errors import InputError
-from .models.explain import Explainer, as_lists
 from .models.model import Model
 from .models.registry import Registry
 from .models.schema import Label
 from .models.scorer import without_overflow
-from .tables.dataset import Roles, read_test, read_training
+from .tables.dataset import Roles, read_test, read_training, with_labels
+from .tables.memory import as_arrow
 from .tables.reader import read_rows
 from .tables.sources import STANDARD_STREAM, is_path, plain_name
 from .tables.table import ReadOptions
@@ -74,21 +74,23 @@ class Predictor:
         """Why each row got its class, with the keys that `/explain` gives."""
         rows = self._rows(data)
         labels = without_overflow(self.model.scorer.labels(rows))
-        found = as_lists(self.model, self._explainer.explain(rows, labels))
-        return {"predictions": self._classes[labels].tolist(), **found}
+        found = self.model.explainer.explain(rows, labels)
+        predictions = self._classes[labels].tolist()
+        return {"predictions": predictions, **found.as_lists(self.model.schema, self.classes)}
 
-    def evaluate(self, data: Any) -> dict[str, Any]:
-        """Metrics on a file or data frame that has the target column."""
-        from .training.evaluation import evaluate_all
+    def evaluate(self, data: Any, labels: Any = None) -> dict[str, Any]:
+        """Metrics on a file or data frame that has the target column, or on rows and `labels`."""
+        from .training.evaluation import measure
 
-        return evaluate_all([self.model], data, ReadOptions())[0]
+        if labels is None:
+            test = read_test(data, self.model.schema, self.classes, ReadOptions())
+        else:
+            rows, truth = self._rows(data), as_arrow(labels)
+            test = with_labels(self.model.schema, rows, truth, self.classes, "the data")
+        return measure(self.model, test)
 
     def _rows(self, data: Any) -> Matrix:
         return read_rows(self.model.schema, data)
-
-    @cached_property
-    def _explainer(self) -> Explainer:
-        return Explainer(self.model)
 
     @cached_property
     def _classes(self) -> Array:

@@ -9,21 +9,18 @@ import os
 import shutil
 import sys
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 import msgspec
-import pyarrow as pa
 from fsspec.implementations.local import LocalFileSystem
 
 from ..models.errors import InputError
 from ..models.files import rename_synced
 from ..tables.sources import STANDARD_STREAM, locate_path
 from .scoring import Part
-
-_ROW_GROUP_BYTES = 1 << 24
 
 
 class Stream:
@@ -124,39 +121,3 @@ def destination(url: str, job: str | None) -> Stream | File:
         path.exists() and not (path.is_file() or path.is_dir())
     )
     return Stream(url) if url == STANDARD_STREAM or is_special else File(url, job)
-
-
-@contextmanager
-def parquet_writer(file: IO[bytes]) -> Iterator[Callable[[bytes], object]]:
-    """Takes Arrow streams, and writes them as row groups of a good size."""
-    import pyarrow.parquet
-
-    waiting: list[pa.Table] = []
-    writer = None
-
-    def flush() -> None:
-        if writer and waiting:
-            writer.write_table(pa.concat_tables(waiting))
-            waiting.clear()
-
-    def write(content: bytes) -> None:
-        nonlocal writer
-        if not content:
-            return
-        table = pa.ipc.open_stream(content).read_all()
-        if writer is None:
-            fields = [
-                (f.name, f.type.value_type if pa.types.is_dictionary(f.type) else f.type)
-                for f in table.schema
-            ]
-            writer = stack.enter_context(pyarrow.parquet.ParquetWriter(file, pa.schema(fields)))
-        try:
-            waiting.append(table.cast(writer.schema))
-        except pa.ArrowException as error:
-            raise InputError(f"A kept column changes its type between files: {error}.") from None
-        if sum(table.nbytes for table in waiting) > _ROW_GROUP_BYTES:
-            flush()
-
-    with ExitStack() as stack:
-        yield write
-        flush()

@@ -23,6 +23,7 @@ OutputFormat: TypeAlias = Literal["csv", "tsv", "jsonl", "parquet"]
 
 Columns: TypeAlias = dict[str, pa.Array | list[Any]]
 
+_FORMULA = r"^(\s*[=+@-]|[\t\r])"
 _SUFFIXES: dict[str, OutputFormat] = {
     "": "csv",
     ".csv": "csv",
@@ -51,7 +52,7 @@ class Encoder:
         format = format or _SUFFIXES.get(plain_name(path).suffix)
         if format is None or last == ".zip" or (format == "parquet" and last in _COMPRESSORS):
             raise InputError(
-                f"{path} must end in .csv, .tsv, .jsonl (each may add .gz) or .parquet."
+                f"{path} must end in .csv, .tsv, .jsonl (plus .gz, .bz2 or .xz) or .parquet."
             )
         return cls(format, last if last in _COMPRESSORS else None, raw)
 
@@ -87,17 +88,13 @@ class Encoder:
         if is_numeric(array):
             return array.cast(pa.string())
         text = as_text(array)
-        if (
-            not self.raw
-            and pc.any(risky := pc.match_substring_regex(text, r"^(\s*[=+@-]|[\t\r])")).as_py()
-        ):
+        if not self.raw and pc.any(risky := pc.match_substring_regex(text, _FORMULA)).as_py():
             is_formula = pc.and_not(risky, pc.match_substring_regex(text, f"^ *{PLAIN} *$"))
             text = pc.if_else(is_formula, pc.binary_join_element_wise("'", text, ""), text)
         # A spreadsheet may split on a semicolon or a tab too, and find a formula after it.
         if pc.any(needs_quotes := pc.match_substring_regex(text, f'["\r\n\t;{separator}]')).as_py():
-            quoted = pc.binary_join_element_wise(
-                '"', pc.replace_substring(text, '"', '""'), '"', ""
-            )
+            doubled = pc.replace_substring(text, '"', '""')
+            quoted = pc.binary_join_element_wise('"', doubled, '"', "")
             text = pc.if_else(needs_quotes, quoted, text)
         return text
 

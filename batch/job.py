@@ -14,11 +14,13 @@ from ..models.registry import Registry
 from ..tables.reader import Reader
 from ..tables.sources import STANDARD_STREAM, locate_path, open_table
 from ..tables.table import Piece, ReadOptions
-from .destination import destination, parquet_writer
+from .destination import destination
 from .encoders import Encoder, OutputFormat
 from .inputs import identify, list_inputs
+from .parquet import parquet_writer
 from .runners import on_cluster, on_threads
-from .scoring import Part, Scoring, Tally
+from .scoring import Part, Scoring
+from .tally import Tally
 
 _COLUMNS_PER_PIECE = 10  # each time the output has this many more, the pieces shrink
 
@@ -56,9 +58,8 @@ def run_job(
         model, encoder, tuple(job.keep), job.scores, job.probabilities, job.explain, len(files) > 1
     )
     shrink = min(1 + len(scoring.names) // _COLUMNS_PER_PIECE, 64)
-    job = replace(
-        job, reading=replace(job.reading, piece_bytes=job.reading.piece_bytes // shrink + 1)
-    )
+    piece_bytes = job.reading.piece_bytes // shrink + 1
+    job = replace(job, reading=replace(job.reading, piece_bytes=piece_bytes))
     output = destination(job.output, _identity(job, registry, model, files))
     tally, resumed = Tally(), 0
 
@@ -92,7 +93,7 @@ def run_job(
                 finish_one()
         while in_flight:
             finish_one()
-    return _summary(model, tally, resumed)
+    return tally.summary(model, resumed)
 
 
 def _pieces(files: list[str], model: Model, job: Job) -> Iterator[tuple[Reader, Piece]]:
@@ -124,26 +125,3 @@ def _identity(job: Job, registry: Registry, model: Model, files: list[str]) -> s
     """All that decides the output, or None if an input cannot be read twice."""
     inputs = list(map(identify, files))
     return repr((__version__, job, registry.stamp(model.tag), inputs)) if all(inputs) else None
-
-
-def _summary(model: Model, tally: Tally, resumed: int) -> dict[str, Any]:
-    scored = tally.rows - tally.errors
-    counts = [tally.classes.get(at, 0) for at in range(len(model.classes))]
-    kinds = {"blanks": "blank", "unseen_categories": "unseen", "out_of_range": "out_of_range"}
-    by_column = {title: dict(tally.oddities.get(kind, {})) for title, kind in kinds.items()}
-    return {
-        "model": model.name,
-        "version": model.version,
-        "rows": tally.rows,
-        "scored": scored,
-        "errors": tally.errors,
-        "first_error": tally.first_error,
-        "resumed": resumed,
-        "classes": [
-            {"class": label, "rows": count, "share": count / scored if scored else None}
-            for label, count in zip(model.classes, counts, strict=True)
-        ],
-        **{title: sum(cells.values()) for title, cells in by_column.items()},
-        "by_column": by_column,
-        **tally.drift.summary(model),
-    }

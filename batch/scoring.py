@@ -1,6 +1,5 @@
 """One piece of a file, from bytes in to bytes out. This runs alike on a thread and on a cluster."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +11,6 @@ import pyarrow as pa
 
 from ..models.arrays import Ints, Matrix, is_dense
 from ..models.drift import Drift
-from ..models.explain import Explainer, as_lists
 from ..models.model import Model
 from ..models.oddities import Inspector
 from ..models.schema import spell
@@ -20,27 +18,10 @@ from ..models.scorer import OVERFLOW, OVERFLOW_MESSAGE
 from ..tables.reader import Reader
 from ..tables.table import Piece, locate
 from .encoders import Columns, Encoder
+from .tally import Tally
 
 # Drift is measured on every row of a file's first lines, and then on an even sample.
 _DRIFT_LINES, _DRIFT_STEP = 10_000, 101
-
-
-class Tally(msgspec.Struct):
-    rows: int = 0
-    errors: int = 0
-    first_error: str | None = None
-    classes: dict[int, int] = {}
-    oddities: dict[str, dict[str, int]] = {}  # cells, by kind and then by column
-    drift: Drift = msgspec.field(default_factory=Drift)
-
-    def add(self, other: "Tally") -> None:
-        self.rows += other.rows
-        self.errors += other.errors
-        self.drift.add(other.drift)
-        self.first_error = self.first_error or other.first_error
-        self.classes = Counter(self.classes) + Counter(other.classes)
-        for kind, cells in other.oddities.items():
-            self.oddities[kind] = Counter(self.oddities.get(kind)) + Counter(cells)
 
 
 class Part(msgspec.Struct):
@@ -115,18 +96,14 @@ class Scoring:
     def _explained(self, rows: Matrix, labels: Ints) -> list[pa.Array]:
         if not self.explain:
             return []
-        found = self._explainer.explain(rows, labels.clip(min=0))
+        found = self.model.explainer.explain(rows, labels.clip(min=0))
         if is_dense(found.contributions):
             shares = list(found.contributions.T)
         else:
-            by_index = as_lists(self.model, found)["contributions"]
+            by_index = found.as_lists(self.model.schema, self.model.classes)["contributions"]
             shares = [pa.array([msgspec.json.encode(row) for row in by_index], pa.string())]
         numbers = (found.margins, found.baselines, found.typicality, *shares)
         return [self._classes.take(found.rivals), *map(pa.array, numbers)]
-
-    @cached_property
-    def _explainer(self) -> Explainer:
-        return Explainer(self.model)
 
     @cached_property
     def _inspector(self) -> Inspector:

@@ -8,9 +8,11 @@ import gc
 import logging
 import os
 import sys
+from typing import Annotated
 
 import typer
 
+from .. import __version__
 from ..models.errors import SvmserveError
 from . import evaluate, report, score, serve, train, transfer, versions
 from .output import printable
@@ -37,6 +39,21 @@ app.command()(versions.delete)
 app.command("import")(transfer.import_model)
 app.command()(transfer.export)
 app.command("compile")(train.compile_all)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"svmserve {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 class _ToStderr(logging.Handler):

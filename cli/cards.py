@@ -82,6 +82,8 @@ def _overview(facts: dict[str, Any]) -> list[tuple[str, str]]:
         ("support vectors", f"{facts['support_vectors']:,}" if facts["support_vectors"] else "-"),
         ("margin width", number(facts["margin"])),
     ]
+    if recall := settings.get("min_recall"):
+        lines.append(("minimum recall", f"{recall}, met out of fold"))
     return lines + [("note", note) for note in facts["notes"]]
 
 
@@ -94,7 +96,8 @@ def _columns(facts: dict[str, Any]) -> list[tuple[str, str, str]]:
             values = column["values"]
             about = ", ".join(values[:5]) + (f", ... ({len(values):,})" if len(values) > 5 else "")
         elif at < _LISTED:
-            about = f"{number(column['low'])} to {number(column['high'])}"
+            ends = (number(column["low"]), "to", number(column["high"]), column.get("unit"))
+            about = " ".join(filter(None, ends))
         else:
             continue
         rows.append((column["name"], column["kind"], about + "; has blanks" * column["blanks"]))

@@ -90,9 +90,8 @@ def _start(given: dict[str, Any]) -> NoReturn:
     if names := [settings.model] if settings.model else registry.names():
         host = "127.0.0.1" if address in ("0.0.0.0", "::") else address
         host = f"[{host}]" if ":" in host else host
-        _suggest_request(
-            registry, names[0], f"http://{host}:{settings.port}", bool(settings.api_key)
-        )
+        url = f"http://{host}:{settings.port}"
+        _suggest_request(registry, names[0], url, bool(settings.api_key))
     else:
         say(f"There are no models in {registry.root} yet. Each is served once it is trained.")
     sys.stdout.flush()

@@ -1,12 +1,13 @@
 """`svmserve train`."""
 
+from dataclasses import fields
 from typing import Annotated
 
 from typer import Argument, BadParameter, Context, Option
 
 from ..models.errors import InputError
 from ..models.registry import Registry
-from ..training.settings import ClassWeight, Kernel, Loss, Metric, Multiclass, Scale
+from ..training.settings import ClassWeight, Kernel, Loss, Metric, Multiclass, Scale, Settings
 from . import options
 from .cards import print_version
 from .output import progress_bar
@@ -60,10 +61,6 @@ def train(
     as_json: options.Json = False,
 ) -> None:
     """Tune and train an SVM on a table, and store it as a new version."""
-    from dataclasses import fields
-
-    from ..training.settings import Settings
-
     given = {key: value for key, value in context.params.items() if value is not None}
     del given["file"], given["as_json"]
     if min_recall:
@@ -84,9 +81,9 @@ def train(
 
 def compile_all() -> None:
     """Compile every numeric routine now, rather than when it is first used."""
-    from ..training.examples import exercise
+    from ..training.warm_up import warm_up
 
-    exercise()
+    warm_up()
 
 
 def _class_and_recall(text: str) -> tuple[str, float]:

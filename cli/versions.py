@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
+from ..models.listing import summaries
 from ..models.registry import PRODUCTION, SHADOW, Registry
 from . import options
 from .cards import print_version
@@ -15,7 +16,7 @@ Version = Annotated[str, Argument(metavar="NAME:VERSION")]
 def list_models(store: options.Store = None, as_json: options.Json = False) -> None:
     """List every model's versions."""
     registry = Registry(store)
-    models = [registry.summary(name) for name in registry.names()]
+    models = summaries(registry)
     if as_json:
         print_json({"models": models})
     elif not models:
@@ -30,7 +31,8 @@ def _row(model: dict[str, Any], version: dict[str, Any]) -> tuple[str, ...]:
     if error := version.get("error") or model.get("error"):
         return tag, "-", "-", "-", error
     aliases = [alias for alias, named in model["aliases"].items() if named == version["version"]]
-    accuracy = percent(version["metrics"].get("cv", {}).get("accuracy"))
+    measured = version["metrics"].get("cv") or version["metrics"].get("test", {})
+    accuracy = percent(measured.get("accuracy"))
     return tag, version["kernel"], accuracy, version["created"], ", ".join(aliases)
 
 

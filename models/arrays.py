@@ -33,13 +33,10 @@ def scale_columns(matrix: Matrix, factors: Floats) -> Matrix:
 
 def squared_lengths(matrix: Matrix) -> Floats:
     """Of each row. A sparse row names no column twice."""
-    found: Floats
     if is_dense(matrix):
-        found = np.einsum("ij,ij->i", matrix, matrix)
-    else:
-        squares, starts = np.append(matrix.data**2, 0), matrix.indptr
-        found = np.add.reduceat(squares, starts[:-1]) * (np.diff(starts) > 0)
-    return found
+        return np.asarray(np.einsum("ij,ij->i", matrix, matrix))
+    squares, starts = np.append(matrix.data**2, 0), matrix.indptr
+    return np.where(np.diff(starts), np.add.reduceat(squares, starts[:-1]), 0)
 
 
 def stack(parts: list[Matrix]) -> Matrix:

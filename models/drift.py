@@ -25,9 +25,8 @@ class Drift(msgspec.Struct):
             return cls()
         features = replace(model.encoding, projection=None).encode(rows)
         is_unfamiliar = model.density.percentiles(features) < UNFAMILIAR
-        return cls(
-            float(weights.sum()), float(weights @ is_unfamiliar), (weights @ features).tobytes()
-        )
+        sums = (weights @ features).tobytes()
+        return cls(float(weights.sum()), float(weights @ is_unfamiliar), sums)
 
     @np.errstate(over="ignore", invalid="ignore")
     def add(self, other: "Drift") -> None:

@@ -28,8 +28,8 @@ class UnsupportedError(SvmserveError):
     """The model lacks what this question needs."""
 
 
-def did_you_mean(name: str, known: Iterable[str]) -> str:
+def did_you_mean(name: str, known: Iterable[str], likeness: float = 0.6) -> str:
     """A hint with the nearest known name, to append to a message; empty if none is near."""
     spellings = {candidate.casefold(): candidate for candidate in known}
-    near = get_close_matches(name.casefold(), spellings, n=1)
+    near = get_close_matches(name.casefold(), spellings, n=1, cutoff=likeness)
     return f" (did you mean {spellings[near[0]]!r}?)" if near else ""

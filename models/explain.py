@@ -14,7 +14,9 @@ import numpy as np
 
 from .arrays import Floats, Ints, Matrix, csr, dense, is_dense, squared_lengths, stack
 from .machines import Linear, Rbf, pair_outputs
-from .model import Model
+from .profile import Density
+from .schema import Label, Schema
+from .scorer import Scorer
 from .threads import spread
 
 _TILE_CELLS = 1 << 17
@@ -27,24 +29,22 @@ class Explanation(NamedTuple):
     contributions: Matrix  # (rows, columns); sparse for a sparse model
     typicality: Floats  # percentiles
 
-
-def as_lists(model: Model, found: Explanation) -> dict[str, list[Any]]:
-    """As plain data, with each row's contributions by column name."""
-    shares, schema = found.contributions, model.schema
-    if is_dense(shares):
-        by_name = [dict(zip(schema.names, row, strict=True)) for row in shares.tolist()]
-    else:
-        pairs = list(
-            zip(map(schema.name_of, shares.indices.tolist()), shares.data.tolist(), strict=True)
-        )
-        by_name = [dict(pairs[first:last]) for first, last in pairwise(shares.indptr)]
-    return {
-        "rivals": [model.classes[rival] for rival in found.rivals.tolist()],
-        "margins": found.margins.tolist(),
-        "baselines": found.baselines.tolist(),
-        "contributions": by_name,
-        "typicality": found.typicality.tolist(),
-    }
+    def as_lists(self, schema: Schema, classes: tuple[Label, ...]) -> dict[str, list[Any]]:
+        """As plain data, with each row's contributions by column name."""
+        shares = self.contributions
+        if is_dense(shares):
+            by_name = [dict(zip(schema.names, row, strict=True)) for row in shares.tolist()]
+        else:
+            names = map(schema.name_of, shares.indices.tolist())
+            pairs = list(zip(names, shares.data.tolist(), strict=True))
+            by_name = [dict(pairs[first:last]) for first, last in pairwise(shares.indptr)]
+        return {
+            "rivals": [classes[rival] for rival in self.rivals.tolist()],
+            "margins": self.margins.tolist(),
+            "baselines": self.baselines.tolist(),
+            "contributions": by_name,
+            "typicality": self.typicality.tolist(),
+        }
 
 
 def _sparse_products(rows: Matrix, weights: Floats, mix: Floats) -> Matrix:
@@ -60,16 +60,18 @@ def _sparse_products(rows: Matrix, weights: Floats, mix: Floats) -> Matrix:
 
 
 class Explainer:
-    def __init__(self, model: Model) -> None:
-        self.model, self.density = model, model.check_has_density()
-        self.one_hot = replace(model.encoding, projection=None)
-        typical, machine = model.typical_rows(), model.machine
-        self.base_margins = model.scorer.margins(typical)[0]
+    def __init__(self, scorer: Scorer, density: Density, typical: Matrix) -> None:
+        self.scorer, self.density, machine = scorer, density, scorer.machine
+        self.schema, self.one_hot = (
+            scorer.encoding.schema,
+            replace(scorer.encoding, projection=None),
+        )
+        self.base_margins = scorer.margins(typical)[0]
         self.base = dense(self.one_hot.encode(typical))[0]
         self.widest = max(len(self.base), len(machine.intercepts))
         if isinstance(machine, Rbf):
             # With the typical row at the origin no digits are lost, but sparse vectors must stay.
-            origin = dense(model.encoding.encode(typical))[0]
+            origin = dense(scorer.encoding.encode(typical))[0]
             is_centred = is_dense(machine.vectors)
             self.vectors = machine.vectors - origin if is_centred else machine.vectors
             self.origin = origin * (not is_centred)
@@ -80,7 +82,7 @@ class Explainer:
 
     @np.errstate(over="ignore", invalid="ignore")
     def explain(self, rows: Matrix, winners: Ints) -> Explanation:
-        margins = self.model.scorer.margins(rows)
+        margins = self.scorer.margins(rows)
         rivals, mix = self._contest(margins, winners)
         return Explanation(
             rivals,
@@ -92,7 +94,7 @@ class Explainer:
 
     def _by_tile(self, rows: Matrix, mix: Floats, order: Ints) -> Matrix:
         """`order` brings the rows of one contest together, since they share their vectors."""
-        if self.model.schema.sparse_width and (linear := self.model.scorer.linear):
+        if self.schema.sparse_width and (linear := self.scorer.linear):
             return _sparse_products(rows, linear.weights, mix)
         step = _TILE_CELLS // self.widest + 1
         tiles = np.split(order, range(step, len(order), step))
@@ -101,7 +103,7 @@ class Explainer:
 
     def _contest(self, margins: Floats, winners: Ints) -> tuple[Ints, Floats]:
         """Each row's nearest rival, and the mix of outputs that is the winner's margin over it."""
-        classes, rule, every = len(self.model.classes), self.model.rule, np.arange(len(winners))
+        classes, rule, every = self.scorer.classes, self.scorer.rule, np.arange(len(winners))
         mix = np.zeros(margins.shape)
         if rule == "ovr":
             scores = margins.copy()
@@ -118,8 +120,8 @@ class Explainer:
 
     @np.errstate(over="ignore", invalid="ignore")
     def _contributions(self, rows: Matrix, mix: Floats) -> Matrix:
-        schema, machine = self.model.schema, self.model.machine
-        projection = self.model.encoding.projection
+        schema, machine = self.schema, self.scorer.machine
+        projection = self.scorer.encoding.projection
         moves = dense(self.one_hot.encode(rows)) - self.base
         if isinstance(machine, Linear):
             used = np.flatnonzero(mix.any(axis=0))
@@ -154,9 +156,7 @@ class Explainer:
         height = np.exp((B * B / A - C).clip(max=0)) * np.sqrt(np.pi) / (2 * root)
         of_k = height * (erf(root + B / root) - erf(B / root))
         of_tk = ((np.exp(-C) - np.exp(-(A + 2 * B + C).clip(min=0))) / 2 - B * of_k) / A
-        pull = weights * of_k
-        drift = np.outer(pull.sum(axis=1), self.origin) + steps * (weights * of_tk).sum(
-            axis=1, keepdims=True
-        )
+        pull, push = weights * of_k, (weights * of_tk).sum(axis=1, keepdims=True)
+        drift = np.outer(pull.sum(axis=1), self.origin) + steps * push
         gradients: Floats = 2 * gamma * (pull @ vectors - drift)
         return gradients

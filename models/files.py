@@ -4,6 +4,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from .errors import InputError
+
 
 def write_synced(path: Path, content: bytes) -> None:
     with path.open("wb") as file:
@@ -20,6 +22,12 @@ def rename_synced(source: Path, target: Path) -> None:
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def check_replaceable(path: Path, *suffixes: str) -> None:
+    """A slip in naming an output must not cost the user a file of another kind."""
+    if path.exists() and path.suffix.lower() not in suffixes:
+        raise InputError(f"{path} exists, and is not replaced unless it ends in {suffixes[0]}.")
 
 
 def replace_file(path: Path, content: bytes) -> None:

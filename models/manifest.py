@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -35,6 +36,20 @@ def unseal(files: Mapping[str, bytes], tag: str) -> dict[str, Any]:
         if name != CHECKSUMS and _checksum(name, content) not in files[CHECKSUMS]:
             raise DamagedModelError(f"{tag} is damaged: {name} does not match its checksum.")
     return description
+
+
+def bentoml_record(name: str, version: int, card: dict[str, Any]) -> bytes:
+    """The model.yaml that BentoML's own commands read. JSON is valid YAML."""
+    record = {
+        "name": name,
+        "version": str(version),
+        "module": "svmserve",
+        "api_version": "v1",
+        "creation_time": datetime.now(UTC).isoformat(),
+        "context": {"framework_name": "svmserve", "framework_versions": card.get("libraries", {})},
+        **{key: {} for key in ("labels", "options", "metadata", "signatures")},
+    }
+    return msgspec.json.format(msgspec.json.encode(record))
 
 
 def _checksum(name: str, content: bytes) -> bytes:

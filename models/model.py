@@ -10,6 +10,7 @@ import numpy as np
 from .arrays import Floats, Matrix, csr
 from .encoding import Encoding
 from .errors import UnsupportedError
+from .explain import Explainer
 from .machines import Machine
 from .profile import Density, Picture
 from .schema import Label, Number, Schema
@@ -41,6 +42,10 @@ class Model:
     @cached_property
     def scorer(self) -> Scorer:
         return Scorer(self.encoding, self.machine, self.rule, len(self.classes))
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self.scorer, self.check_has_density(), self.typical_rows())
 
     def check_has_probabilities(self) -> float:
         return self.temperature or self._lacks("probabilities")

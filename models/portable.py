@@ -8,7 +8,7 @@ from pathlib import Path
 
 from . import manifest
 from .errors import DamagedModelError
-from .files import replace_file
+from .files import check_replaceable, replace_file
 from .model import Model
 from .registry import Registry
 from .storage import from_files
@@ -17,8 +17,9 @@ _MAX_BYTES = 1 << 32
 
 
 def export(registry: Registry, reference: str, path: Path) -> tuple[str, int]:
+    check_replaceable(path, ".svm")
     name, version = registry.resolve(reference)
-    manifest.unseal(files := registry.files(name, version), f"{name}:{version}")
+    files = registry.checked_files(name, version)
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         for file, content in files.items():
             archive.writestr(zipfile.ZipInfo(f"{name}/{file}"), content, zipfile.ZIP_DEFLATED)

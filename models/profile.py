@@ -51,9 +51,9 @@ class Density:
     def shifts(self, schema: Schema, mean: Floats) -> dict[str, float]:
         """The five columns whose `mean` features lie furthest from training's, in deviations."""
         squares = np.nan_to_num(((mean - self.mean) / self.spread).clip(-1e100, 1e100)) ** 2
-        moved = np.sqrt(
-            squares if schema.sparse_width else np.add.reduceat(squares, schema.starts[:-1])
-        )
+        if not schema.sparse_width:
+            squares = np.add.reduceat(squares, schema.starts[:-1])
+        moved = np.sqrt(squares)
         return {schema.name_of(at): float(moved[at]) for at in np.argsort(-moved)[:5].tolist()}
 
 

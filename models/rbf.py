@@ -14,20 +14,12 @@ import numpy as np
 
 from .arrays import Array, Floats, Ints, Matrix
 from .compiler import compiled, inlined
-from .kernel import (
-    BLOCK_POINTS,
-    BLOCK_ROWS,
-    RUN,
-    Points,
-    Rows,
-    Space,
-    exponents,
-    padded,
-)
+from .kernel import BLOCK_POINTS, BLOCK_ROWS, RUN, exponents
 from .machines import Rbf
 from .pairs import worst_margins
 from .scores import Rule
 from .simd import BYTES, aligned, exp2, fma, load, splat, store, total
+from .space import Points, Rows, Space, padded
 
 _UNIT_32, _UNIT_64 = 2.0**-24, 2.0**-53
 _EXACT = 1e-6  # how near a float64 margin is promised to be to the true one

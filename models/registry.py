@@ -6,7 +6,6 @@
 Writers hold one lock for the store. Readers need none, so a read-only store serves.
 """
 
-import json
 import os
 import re
 import shutil
@@ -73,6 +72,13 @@ class Registry:
         folders = {path.parent.name for path in (self.root / name).glob("*/svm.*")}
         return sorted(int(folder) for folder in folders if _VERSION.fullmatch(folder))
 
+    def known_versions(self, name: str) -> list[int]:
+        if versions := self.versions(name):
+            return versions
+        names = self.names()
+        hint = did_you_mean(name[:64], names) if names else ": the store is empty or does not exist"
+        raise NotFoundError(f"There is no model named {name[:64]!r}{hint}.")
+
     def aliases(self, name: str) -> dict[str, int]:
         state = self._state(name)
         return {PRODUCTION: state.promotions[-1], **state.aliases}
@@ -80,7 +86,7 @@ class Registry:
     def resolve(self, reference: str) -> tuple[str, int]:
         """The name and version that `NAME`, `NAME:3`, `NAME:latest` or `NAME:ALIAS` means now."""
         name, colon, wanted = reference.partition(":")
-        versions = self._known_versions(name)
+        versions = self.known_versions(name)
         if _VERSION.fullmatch(wanted):
             version = int(wanted)
         elif wanted == LATEST:
@@ -108,23 +114,14 @@ class Registry:
             problem = f"{Path(error.filename).name}: {error.strerror}"
             raise DamagedModelError(f"{name}:{version} cannot be read ({problem}).") from None
 
+    def checked_files(self, name: str, version: int) -> dict[str, bytes]:
+        manifest.unseal(files := self.files(name, version), f"{name}:{version}")
+        return files
+
     def describe(self, name: str, version: int) -> dict[str, Any]:
         """A version's JSON description, without loading its arrays."""
         files = self.files(name, version, (manifest.DESCRIPTION, manifest.CHECKSUMS))
         return manifest.unseal(files, f"{name}:{version}")
-
-    def summary(self, name: str) -> dict[str, Any]:
-        """A name's aliases and versions, in brief. A damaged version gives its error."""
-        versions = []
-        for version in self._known_versions(name):
-            try:
-                versions.append({"version": version, **_in_brief(self.describe(name, version))})
-            except DamagedModelError as error:
-                versions.append({"version": version, "error": str(error)})
-        try:
-            return {"model": name, "aliases": self.aliases(name), "versions": versions}
-        except DamagedModelError as error:
-            return {"model": name, "aliases": {}, "versions": versions, "error": str(error)}
 
     def load(self, reference: str) -> "Model":
         from .storage import from_files  # numpy would slow the commands that only list
@@ -136,7 +133,7 @@ class Registry:
     def check_free(self, name: str) -> None:
         """Refuse a name that is invalid, or that another tool's models have in this store."""
         ours = self.versions(check_name(name))
-        if len(list((self.root / name).glob("*/model.yaml"))) > len(ours) and not ours:
+        if not ours and any((self.root / name).glob("*/model.yaml")):
             raise InputError(f"Another tool keeps a model named {name} in this store: use --name.")
 
     def add(self, name: str, model: "Model") -> "Model":
@@ -148,7 +145,7 @@ class Registry:
             self.check_free(name)
             versions = self.versions(name)
             version = max(versions[-1], self._state(name).highest) + 1 if versions else 1
-            files["model.yaml"] = _bentoml_record(name, version, model.card)
+            files["model.yaml"] = manifest.bentoml_record(name, version, model.card)
             staging.mkdir()
             for file, content in files.items():
                 write_synced(staging / file, content)
@@ -165,7 +162,7 @@ class Registry:
             )
         with self._editing(reference) as (name, state):
             _, version = self.resolve(reference)
-            manifest.unseal(self.files(name, version), f"{name}:{version}")
+            self.checked_files(name, version)
             if alias != PRODUCTION:
                 state.aliases[alias] = version
             else:
@@ -185,7 +182,7 @@ class Registry:
                 raise InputError(f"{name} has no earlier production version to go back to.")
             version = state.promotions[-1]
             try:
-                manifest.unseal(self.files(name, version), f"{name}:{version}")
+                self.checked_files(name, version)
             except DamagedModelError as error:
                 raise DamagedModelError(f"{error} Promote another version instead.") from None
         return version
@@ -209,12 +206,6 @@ class Registry:
             replace_file(self.root / name / LATEST, str(self.versions(name)[-1]).encode())
         return name, version
 
-    def _known_versions(self, name: str) -> list[int]:
-        if versions := self.versions(name):
-            return versions
-        hint = did_you_mean(name[:64], self.names())
-        raise NotFoundError(f"There is no model named {name[:64]!r}{hint}.")
-
     def _state(self, name: str) -> State:
         try:
             state = msgspec.json.decode((self.root / name / "state.json").read_bytes(), type=State)
@@ -225,7 +216,7 @@ class Registry:
                 f"{name} is damaged: state.json cannot be read. Remove it, and promote again."
             ) from None
         # Until a promotion the first version is in production, which also covers a baked model.
-        state.promotions = state.promotions or self._known_versions(name)[:1]
+        state.promotions = state.promotions or self.known_versions(name)[:1]
         return state
 
     def _save(self, name: str, state: State) -> None:
@@ -234,7 +225,7 @@ class Registry:
     @contextmanager
     def _editing(self, reference: str) -> Iterator[tuple[str, State]]:
         name = reference.partition(":")[0]
-        self._known_versions(name)
+        self.known_versions(name)
         with self._writing():
             state = self._state(name)
             yield name, state
@@ -253,28 +244,3 @@ class Registry:
                 yield staging
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
-
-
-def _in_brief(description: dict[str, Any]) -> dict[str, Any]:
-    card = description["card"]
-    metrics = {
-        split: {key: value for key, value in found.items() if not isinstance(value, list | dict)}
-        for split, found in card.get("metrics", {}).items()
-    }
-    return {"created": card.get("created"), "kernel": description["kernel"], "metrics": metrics}
-
-
-def _bentoml_record(name: str, version: int, card: dict[str, Any]) -> bytes:
-    """The model.yaml that BentoML's own commands read. JSON is valid YAML."""
-    from datetime import UTC, datetime
-
-    record = {
-        "name": name,
-        "version": str(version),
-        "module": "svmserve",
-        "api_version": "v1",
-        "creation_time": datetime.now(UTC).isoformat(),
-        "context": {"framework_name": "svmserve", "framework_versions": card.get("libraries", {})},
-        **{key: {} for key in ("labels", "options", "metadata", "signatures")},
-    }
-    return json.dumps(record, indent=2).encode()

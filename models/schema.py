@@ -72,6 +72,7 @@ class Number(Struct, frozen=True, tag="number", tag_field="kind"):
     low: float | None = None
     high: float | None = None
     blanks: bool = False  # whether training had blanks here
+    unit: str = ""  # a word that may follow the number in a file, such as kg
 
 
 class Category(Struct, frozen=True, dict=True, tag="category", tag_field="kind"):

@@ -46,9 +46,8 @@ def to_files(model: Model) -> dict[str, bytes]:
         arrays |= _vector_arrays(machine.vectors)
         arrays |= {"coefficients": machine.coefficients, "groups": machine.groups}
     for part, fitted in (("density", model.density), ("picture", model.picture)):
-        arrays |= {
-            f"{part}_{name}": array for name, array in (vars(fitted) if fitted else {}).items()
-        }
+        if fitted:
+            arrays |= {f"{part}_{name}": array for name, array in vars(fitted).items()}
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, **arrays)
     description = {

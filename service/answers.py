@@ -1,13 +1,11 @@
 """The questions that a loaded model answers, as plain data. Nothing here knows a wire format."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..models.arrays import Floats, Ints, Matrix
-from ..models.explain import Explainer, as_lists
 from ..models.model import Model
 from ..models.oddities import Inspector, Oddity
 from ..models.schema import Number
@@ -38,10 +36,7 @@ class Served:
         self.reader = InstanceReader(model.schema)
         self.metrics = ModelMetrics(model)
         self.inspect = Inspector(model.schema).inspect
-
-    @cached_property
-    def explainer(self) -> Explainer:
-        return Explainer(self.model)
+        self._classes = np.array(model.classes, dtype=object)
 
     def decide(self, rows: Matrix, with_scores: bool) -> Decision:
         scorer, oddities = self.model.scorer, self.inspect(rows)
@@ -50,14 +45,14 @@ class Served:
         if with_scores:
             check_reply_size(rows, len(self.model.classes))
         labels, scores = scorer.decide(rows) if with_scores else (scorer.labels(rows), _NO_SCORES)
-        if OVERFLOW in (indices := labels.tolist()):
+        if len(labels) and labels[labels.argmin()] == OVERFLOW:
             _refuse(labels == OVERFLOW, OVERFLOW_MESSAGE)
-        self.metrics.count(indices, oddities)
+        self.metrics.count(labels, oddities)
         return Decision(labels, scores, self.warnings(oddities) if oddities else [])
 
     def reply(self, decision: Decision, **more: Any) -> dict[str, Any]:
         model = self.model
-        predictions = [model.classes[label] for label in decision.labels.tolist()]
+        predictions = self._classes[decision.labels].tolist()
         reply = {"model": model.name, "version": model.version, "predictions": predictions, **more}
         if decision.warnings:
             reply["warnings"] = decision.warnings
@@ -118,10 +113,11 @@ def predict_proba(served: Served, rows: Matrix) -> dict[str, Any]:
 
 
 def explain(served: Served, rows: Matrix) -> dict[str, Any]:
-    explainer, model = served.explainer, served.model
+    explainer, model = served.model.explainer, served.model
     check_reply_size(rows, len(model.schema.columns) + len(model.machine.intercepts))
     decision = served.decide(rows, with_scores=False)
-    return served.reply(decision, **as_lists(model, explainer.explain(rows, decision.labels)))
+    found = explainer.explain(rows, decision.labels)
+    return served.reply(decision, **found.as_lists(model.schema, model.classes))
 
 
 Question = Callable[[Served, Matrix], dict[str, Any]]

@@ -5,8 +5,11 @@ import gc
 import logging
 import os
 import shutil
+import signal
 import sys
 import tempfile
+import threading
+import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -47,12 +50,20 @@ def _core() -> "Core":
     # BentoML's own folder is shared by, and wiped by, every server with the same home.
     if folder := os.environ.get(_METRICS_FOLDER):
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on our cores
     from .core import Core
 
     core = Core(_settings, _registry())
     core.catalog.start()
     return core
+
+
+def _end_with(supervisor: int) -> None:
+    """A supervisor that is killed outright would leave its workers holding the port."""
+    while os.getppid() == supervisor:
+        time.sleep(0.5)
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 class _WithLane(bentoml.Service[Any]):  # type: ignore[misc]

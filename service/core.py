@@ -34,9 +34,8 @@ class Core:
 
     async def served(self, request: Request, asked: str | None) -> Served:
         reference = self.catalog.reference(asked)
-        served = self.catalog.loaded(reference) or await asyncio.to_thread(
-            self.catalog.load, reference
-        )
+        if not (served := self.catalog.loaded(reference)):
+            served = await asyncio.to_thread(self.catalog.load, reference)
         request.model, request.shadow = served.model.tag, self.catalog.shadow_of(reference)
         return served
 

@@ -12,7 +12,7 @@ from .errors import HttpError
 if TYPE_CHECKING:
     from .answers import Served
 
-SMALL_BODY = 1 << 14  # up to this size, a request is answered on the event loop
+SMALL_BODY = 1 << 16  # up to this size, a request is answered on the event loop
 JSON = b"application/json"
 
 _UPLOAD_SECONDS = 60

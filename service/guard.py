@@ -10,14 +10,7 @@ from .exchange import Request
 from .settings import ServiceSettings
 
 _FORWARDING = frozenset(
-    (
-        b"forwarded",
-        b"x-forwarded-for",
-        b"x-forwarded-host",
-        b"x-forwarded-proto",
-        b"x-real-ip",
-        b"via",
-    )
+    b"forwarded x-forwarded-for x-forwarded-host x-forwarded-proto x-real-ip via".split()
 )
 
 

@@ -112,14 +112,13 @@ def _answer(
     core.mirror(request, lambda shadow: as_rows(arrays, shadow.model.schema), labels.tolist())
 
     outputs, parts = list[dict[str, Any]](), list[bytes]()
+    all_binary = asked.parameters and asked.parameters.binary_data_output
     for output in wanted:
         array = labels if output.name == "predict" else decision.scores
         array = model.probabilities(array) if output.name == "predict_proba" else array
         tensor = {"name": output.name, "datatype": datatype_of(array), "shape": array.shape}
         is_binary = output.parameters and output.parameters.binary_data
-        if is_binary or (
-            is_binary is None and asked.parameters and asked.parameters.binary_data_output
-        ):
+        if all_binary if is_binary is None else is_binary:
             parts.append(to_binary(array))
             outputs.append(tensor | {"parameters": {"binary_data_size": len(parts[-1])}})
         else:

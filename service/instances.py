@@ -10,13 +10,12 @@ from msgspec import DecodeError, Raw
 from msgspec.json import Decoder
 from msgspec.structs import astuple
 from pydantic import TypeAdapter, ValidationError
-from pydantic_core import ErrorDetails
 
 from ..models.arrays import Matrix, csr, stack
-from ..models.errors import did_you_mean
 from ..models.schema import Schema
 from .errors import MAX_DETAILS, Detail, HttpError, bad_rows, detail
 from .quick_rows import quick_row_type
+from .row_problems import explain_problems
 from .row_types import row_type
 
 _GROUP_BYTES = 1 << 16  # validated in one call, during which no other request gets the GIL
@@ -44,17 +43,16 @@ class InstanceReader:
         step = _GROUP_BYTES // longest + 1
         parts, details, bad = [], list[Detail](), 0
         for top in range(0, len(instances) or 1, step):
+            group = b"[%b]" % b",".join(instances[top : top + step])
             try:
-                parts.append(
-                    self._read_group(b"[%b]" % b",".join(instances[top : top + step]), top)
-                )
+                parts.append(self._read_group(group, top))
             except ValidationError as error:
                 problems = error.errors(include_url=False)
                 if problems[0]["type"] == "json_invalid":
                     raise HttpError(400, f"The rows are not JSON: {problems[0]['msg']}.") from None
                 bad += len({problem["loc"][:1] for problem in problems})
                 if len(details) < MAX_DETAILS:
-                    details += self._explain(problems, top)
+                    details += explain_problems(self.schema, problems, top)
         if bad:
             raise bad_rows(details, bad)
         return parts[0] if len(parts) == 1 else stack(parts)
@@ -86,37 +84,3 @@ class InstanceReader:
         values = np.fromiter(chain.from_iterable(row["values"] for row in valid), np.float64)
         indices = np.fromiter(chain.from_iterable(row["indices"] for row in valid), np.intp)
         return csr((values, indices, starts), shape=(len(valid), self.schema.width))
-
-    def _explain(self, problems: list[ErrorDetails], top: int) -> list[Detail]:
-        """One detail for each bad cell. pydantic gives one for each branch of each union."""
-        found: dict[tuple[int, str | None], str] = {}
-        for problem in problems:
-            if len(found) >= MAX_DETAILS:
-                break
-            row, *path = problem["loc"]
-            if self.schema.sparse_width:
-                column = str(path[0])[:80] if path else None
-                cause = (column, problem["msg"].replace("Input should", "it should"))
-            elif not (cause := self._cause(problem, path[1:])):  # type: ignore[assignment]
-                continue
-            found.setdefault((top + int(row), cause[0]), cause[1])
-        return [detail(row, column, message) for (row, column), message in found.items()]
-
-    def _cause(self, problem: ErrorDetails, path: list[int | str]) -> tuple[str | None, str] | None:
-        names, kind, given = self.schema.names, problem["type"], problem["input"]
-        if kind in ("too_long", "missing") and isinstance(given, list):
-            return None, f"expected {len(names)} values, found {len(given)}"
-        if not path:
-            is_other_form = isinstance(given, list | dict)
-            return None if is_other_form else (None, "expected an object or an array")
-        column = names[path[0]] if isinstance(path[0], int) else path[0][:200]
-        if kind == "extra_forbidden":
-            return column, f"there is no such column{did_you_mean(column, names)}"
-        if kind == "missing":
-            near = did_you_mean(column, given.keys() - self.schema.layout)
-            return column, "it is missing" + near.replace("did you mean", "misspelt as")
-        is_category = names.index(column) in self.schema.categories
-        return (
-            column,
-            "expected text or null" if is_category else "expected a finite number or null",
-        )

@@ -44,10 +44,7 @@ class Lane:
                 self.guard.check(request)
             if not route:
                 raise HttpError(404, "There is no such route: /docs.json lists them.")
-            if scope["method"] != route.method and (scope["method"], route.method) != (
-                "HEAD",
-                "GET",
-            ):
+            if route.method != ("GET" if scope["method"] == "HEAD" else scope["method"]):
                 raise HttpError(405, f"This route takes {route.method}.", allow=route.method)
             if not route.handler:
                 return await self.bentoml_app(scope, receive, send)

@@ -1,13 +1,14 @@
 """Prometheus metrics, summed over the workers. No label takes its value from a request."""
 
 import os
-from collections import Counter as Tally
 from functools import cache
 from typing import Any
 
+import numpy as np
 from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 
+from ..models.arrays import Ints
 from ..models.model import Model
 from ..models.oddities import Oddity
 from ..models.schema import spell
@@ -58,10 +59,11 @@ class ModelMetrics:
         self._classes = [_PREDICTIONS.labels(*version, spell(label)) for label in model.classes]
         self._odd_cells = {kind: metric.labels(*version) for kind, metric in _ODD_CELLS.items()}
 
-    def count(self, labels: list[int], oddities: list[Oddity]) -> None:
+    def count(self, labels: Ints, oddities: list[Oddity]) -> None:
         self._rows.inc(len(labels))
-        for label, rows in Tally(labels).items() if len(labels) != 1 else ((labels[0], 1),):
-            self._classes[label].inc(rows)
+        counts = np.bincount(labels)
+        for label in counts.nonzero()[0].tolist():
+            self._classes[label].inc(counts.item(label))
         for oddity in oddities:
             self._odd_cells[oddity.kind].inc(oddity.rows)
 

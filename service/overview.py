@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from prometheus_client import CONTENT_TYPE_LATEST
 
+from ..models.listing import summaries, summary
 from ..models.schema import Schema
 from .answers import QUESTIONS
 from .core import Core
@@ -36,8 +37,7 @@ async def openapi(core: Core, request: Request) -> Reply:
 
 
 async def list_models(core: Core, request: Request) -> Reply:
-    registry = core.registry
-    models = await asyncio.to_thread(lambda: [registry.summary(name) for name in registry.names()])
+    models = await asyncio.to_thread(summaries, core.registry)
     return json_reply({"default": core.catalog.default, "models": models})
 
 
@@ -50,7 +50,7 @@ def _describe(core: Core, reference: str) -> dict[str, Any]:
     description = core.registry.describe(name, version)
     schema, card = msgspec.convert(description["schema"], Schema), description["card"]
     return {
-        **core.registry.summary(name),
+        **summary(core.registry, name),
         "version": version,
         "kernel": description["kernel"],
         "classes": description["classes"],

@@ -16,12 +16,8 @@ _SLOW_TO_SPLIT = 1 << 21  # bytes
 async def score(core: Core, request: Request, question: str, model: str | None = None) -> Reply:
     request.check_content_type()
     body = await request.body(core.max_body)
-    if len(body) < _SLOW_TO_SPLIT:
-        envelope = open_envelope(body, core.settings.max_rows)
-    else:
-        envelope = await core.off_loop(
-            request, partial(open_envelope, body, core.settings.max_rows)
-        )
+    split = partial(open_envelope, body, core.settings.max_rows)
+    envelope = split() if len(body) < _SLOW_TO_SPLIT else await core.off_loop(request, split)
     if model and envelope.model not in (None, model):
         raise HttpError(422, "The body names another model than the path does.")
     served = await core.served(request, model or envelope.model)

@@ -22,21 +22,21 @@ Datatype = Literal[
     "FP16", "FP32", "FP64", "BYTES",
 ]  # fmt: skip
 
+_Size = Annotated[int, msgspec.Meta(ge=0)]
+
 _NUMBER = re.compile(PLAIN)
 _LENGTH = struct.Struct("<I")
 
 
 class Parameters(msgspec.Struct):
-    binary_data_size: Annotated[int, msgspec.Meta(ge=0)] | None = None
+    binary_data_size: _Size | None = None
     binary_data: bool | None = None
     binary_data_output: bool = False
 
 
 class Tensor(msgspec.Struct):
     name: str
-    shape: Annotated[
-        list[Annotated[int, msgspec.Meta(ge=0)]], msgspec.Meta(min_length=1, max_length=2)
-    ]
+    shape: Annotated[list[_Size], msgspec.Meta(min_length=1, max_length=2)]
     datatype: Datatype
     data: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
     parameters: Parameters | None = None
@@ -165,9 +165,7 @@ def _number(cell: object) -> float:
 def _refuse_cells(is_bad: Array, schema: Schema) -> None:
     if np.count_nonzero(is_bad):
         cells = np.argwhere(is_bad)[:MAX_DETAILS].tolist()
-        names = [schema.names[at] if schema.names else str(at) for _, at in cells]
-        cause = "expected a finite number"
-        details = [detail(row, name, cause) for (row, _), name in zip(cells, names, strict=True)]
+        details = [detail(row, schema.name_of(at), "expected a finite number") for row, at in cells]
         raise bad_rows(details, int(is_bad.any(axis=1).sum()))
 
 

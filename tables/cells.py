@@ -53,6 +53,12 @@ def as_text(column: pa.Array) -> pa.Array:
     return pa.array([v if v is None else spell(v) for v in values], pa.string()).take(places)
 
 
+def without_unit(column: pa.Array, unit: str) -> pa.Array:
+    if not unit or is_numeric(column):
+        return column
+    return pc.replace_substring_regex(as_text(column), rf"(?i)[\s\pZ]*\Q{unit}\E\s*$", "")
+
+
 def codes(column: pa.Array, category: Category) -> Floats:
     values, places = distinct(column)
     return np.array([category.codes[value] for value in values], dtype=np.float64)[places]

@@ -11,15 +11,16 @@ import numpy as np
 import pyarrow as pa
 
 from ..models.arrays import Floats, Ints
-from ..models.schema import Category, Column, Number, loosen, spell
-from .cells import distinct, is_numeric, numbers
+from ..models.schema import Category, Column, Number, fold, loosen, spell
+from .cells import distinct, is_numeric, numbers, without_unit
 from .header import unnamed
-from .notation import AmbiguousNumberError, Notation
+from .notation import AmbiguousNumberError, Notation, looks_numeric
 
 _ID_NAME = re.compile(
     r"(?i:(.*[ _.-])?(id|uuid|guid|key)|index|row[ _]?(number|num|no)?|unnamed: 0|#)"
     r"|.*[a-z](Id|ID)|__index_level_0__"
 )
+_WITH_UNIT = re.compile(r"(.{1,30})\s(°?[^\W\d_](?:[^\W\d_]|[/²³]){0,9})")
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}"
     r"|\d\d?[- ][A-Za-z]{3,9}[- ](\d\d){1,2}|[A-Za-z]{3,9}\.? \d\d?,? \d{4})([T ,].*)?"
@@ -43,26 +44,43 @@ def learn_column(name: str, cells: pa.Array, notation: Notation, kind: str | Non
     """The column and its values, or why it is left out. `kind` overrules the guess."""
     if kind is None and pa.types.is_temporal(cells.type):
         return "a date"
-    if kind == "number" or (kind is None and _could_be_numbers(cells, notation)):
-        values, problems = numbers(cells, notation)
+    unit = "" if kind == "category" or is_numeric(cells) else _unit(cells, forced=kind is not None)
+    amounts = without_unit(cells, unit)
+    if kind == "number" or (kind is None and _could_be_numbers(amounts, notation)):
+        values, problems = numbers(amounts, notation)
         if not problems:
-            learned = _number(name, values, forced=kind is not None)
+            learned = _number(name, values, unit, forced=kind is not None)
             # One number among blanks is a flag.
             if learned != "constant" or not np.isnan(values).any():
                 return learned
         elif kind == "number" or is_numeric(cells) or _are_typos(values, problems):
             row = min(problems)
             hint = "" if kind else "; if the column holds categories, use --category"
+            if fold(spell(cells[row].as_py())) == fold(name):
+                raise BadCellError(row, "the header is repeated here")
             raise BadCellError(row, f"{problems[row]}{hint}")
     return _category(name, cells, forced=kind is not None)
+
+
+def _unit(cells: pa.Array, forced: bool) -> str:
+    """The word after nearly every number, as in "18 kg". A few such values are categories."""
+    texts = {spell(cell).strip() for cell in distinct(_sample(cells))[0] if cell is not None}
+    found = filter(None, map(_WITH_UNIT.fullmatch, texts))
+    units = Counter(match[2] for match in found if looks_numeric(match[1]))
+    if len(units) != 1 or not (forced or units.total() > max(20, 0.9 * len(texts))):
+        return ""
+    return next(iter(units))
+
+
+def _sample(cells: pa.Array) -> pa.Array:
+    return cells.take(np.arange(0, len(cells), len(cells) // 500 + 1))
 
 
 def _could_be_numbers(cells: pa.Array, notation: Notation) -> bool:
     """A look at a sample, which spares text columns from being parsed cell by cell."""
     if is_numeric(cells):
         return True
-    sample = cells.take(np.arange(0, len(cells), len(cells) // 500 + 1))
-    values, problems = numbers(sample, notation)
+    values, problems = numbers(_sample(cells), notation)
     return not problems or bool(np.isfinite(values).any()) or _any_ambiguous(problems)
 
 
@@ -81,7 +99,7 @@ def _are_typos(values: Floats, problems: dict[int, ValueError]) -> bool:
     return kinds > 20 and words <= max(5, kinds / 10)
 
 
-def _number(name: str, values: Floats, forced: bool) -> Learned | str:
+def _number(name: str, values: Floats, unit: str, forced: bool) -> Learned | str:
     present = values[~np.isnan(values)]
     if not len(present):
         return "empty"
@@ -91,10 +109,8 @@ def _number(name: str, values: Floats, forced: bool) -> Learned | str:
     if not forced and _is_numeric_id(name, present):
         return "an id"
     middle = [(len(present) - 1) // 2, len(present) // 2]
-    median = float(
-        (np.partition(present, middle)[middle] / 2).sum()
-    )  # halved first, lest it overflow
-    return Learned(Number(name, median, low, high, blanks=len(present) < len(values)), values)
+    median = float(np.sum(np.partition(present, middle)[middle] / 2))
+    return Learned(Number(name, median, low, high, len(present) < len(values), unit), values)
 
 
 def _is_numeric_id(name: str, values: Floats) -> bool:
@@ -132,7 +148,7 @@ def _why_useless(values: list[str], rows: int, blanks: bool) -> str | None:
         return "a date"
     words = sum(len(text.split()) for text in sample) / len(sample)
     if len(values) > max(20, rows / 2) or len(values) == rows > 5:
-        return "free text" if words > 2 else "an id"
+        return "free text" if words > 2 else "an id" if len(values) == rows else "mostly unique"
     return "free text" if words > 8 and len(values) > 50 else None
 
 
@@ -142,9 +158,8 @@ def tidy_texts(values: Sequence[Any], places: Ints, exact: bool = False) -> list
     groups: dict[str, Counter[str]] = defaultdict(Counter)
     # In a single letter, case is the meaning.
     keys = [text if len(text) == 1 and text.isalpha() else loosen(text) or text for text in texts]
-    for text, key, count in zip(
-        texts, keys, np.bincount(places, minlength=len(texts)), strict=True
-    ):
+    counts = np.bincount(places, minlength=len(texts))
+    for text, key, count in zip(texts, keys, counts, strict=True):
         groups[key][text] += count
     if exact or len(groups.keys() - {""}) < 2:
         return texts

@@ -3,24 +3,25 @@
 import hashlib
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from ..models.arrays import Floats, Ints, Matrix, is_dense, stack
+from ..models.arrays import Floats, Ints, Matrix, is_dense
 from ..models.errors import InputError
 from ..models.schema import Label, Schema, fold
 from ..models.threads import one_core, spread
-from .cells import as_text, distinct, numbers
+from .cells import distinct, numbers
 from .columns import BadCellError, Learned, learn_column
 from .header import TARGET_NAMES
 from .labels import BLANK, UNKNOWN, learn_labels, match_labels
 from .reader import Reader, find_column
-from .sources import is_path, naming, open_table
-from .table import Chunk, Piece, ReadOptions, Table, locate
+from .sources import is_path, open_table
+from .table import Chunk, Piece, ReadOptions, Table
+from .whole import cell_error, read_whole, take_rows
 
 _THREADS_FROM_ROWS = 5000  # on shorter columns, threads would mostly wait for the GIL
 
@@ -51,7 +52,7 @@ class Dataset:
 def read_training(source: Any, roles: Roles, options: ReadOptions, labels: Any = None) -> Dataset:
     """Learn a schema from a table, and read the table by it."""
     with open_table(source, options, [roles.target] if roles.target else [], labels) as table:
-        whole = _read_whole(table, range(len(table.names)))
+        whole = read_whole(table, range(len(table.names)))
 
     def find(name: str) -> int:
         return find_column(name, table.names, table.source)
@@ -63,7 +64,7 @@ def read_training(source: Any, roles: Roles, options: ReadOptions, labels: Any =
     if not len(labelled := np.flatnonzero(codes != BLANK)):
         raise InputError(f"{table.source} has no rows with a label.")
     blank_labels = len(codes) - len(labelled)
-    whole = _take(whole, labelled) if blank_labels else whole
+    whole = take_rows(whole, labelled) if blank_labels else whole
 
     left_out = {find(name): "dropped" for name in roles.drop}
     weights = groups = None
@@ -106,61 +107,26 @@ def read_test(
     """Read labelled rows by a model's schema."""
     with open_table(source, options, schema.names) as table:
         reader = Reader.match(schema, table, keep=[schema.target])
-        whole = _read_whole(table, [*reader.positions, *reader.kept])
+        whole = read_whole(table, [*reader.positions, *reader.kept])
     batch = reader.read(Piece(lambda _: whole, 1.0), allow_blank=True)  # as training does
     if batch.errors:
         raise InputError(f"{table.source}: {next(iter(batch.errors.values()))}.")
-    codes, unknown = match_labels(batch.kept[0], classes)
+    return with_labels(schema, batch.rows, batch.kept[0], classes, table.source)
+
+
+def with_labels(
+    schema: Schema, rows: Matrix, labels: pa.Array, classes: Sequence[Label], source: str
+) -> Dataset:
+    if len(labels) != rows.shape[0]:
+        raise InputError(f"There are {rows.shape[0]:,} rows and {len(labels):,} labels.")
+    codes, unknown = match_labels(labels, classes)
     if (codes == UNKNOWN).sum() > len(codes) / 10:
         known = ", ".join(map(repr, classes[:8]))
-        raise InputError(f"{table.source} has the label {unknown[0]!r}; the model knows {known}.")
+        raise InputError(f"{source} has the label {unknown[0]!r}; the model knows {known}.")
     if not len(labelled := np.flatnonzero(codes != BLANK)):
-        raise InputError(f"{table.source} has no rows with a label.")
+        raise InputError(f"{source} has no rows with a label.")
     facts = {"blank_labels": len(codes) - len(labelled), "unknown_labels": unknown[:20]}
-    return Dataset(schema, batch.rows[labelled], codes[labelled], tuple(classes), facts=facts)
-
-
-def _read_whole(table: Table, positions: Sequence[int]) -> Chunk:
-    wanted, pieces = dict.fromkeys(positions, False), list(table.pieces(positions))
-    with naming(table.source):
-        chunks = spread(lambda piece: piece.parse(wanted), pieces)
-    for chunk in chunks:
-        if chunk.errors:
-            row = min(chunk.errors)
-            raise _error(table, chunk, row, *chunk.errors[row])
-    lines = [line for chunk in chunks for line in chunk.lines]
-    if not lines:
-        raise InputError(f"{table.source} has no rows.")
-    whole = Chunk({at: _join([chunk.columns[at] for chunk in chunks]) for at in wanted}, lines)
-    if table.sparse:
-        parts: list[Matrix] = [chunk.sparse for chunk in chunks]
-        for part in parts:
-            part.resize(part.shape[0], max(each.shape[1] for each in parts))
-        whole.sparse = stack(parts)
-    return whole
-
-
-def _join(parts: list[pa.Array]) -> pa.Array:
-    kinds = {part.type for part in parts} - {pa.null()}
-    if kinds == {pa.int64(), pa.float64()}:
-        kinds = {pa.float64()}
-    if len(kinds) != 1:
-        return pa.concat_arrays([as_text(part) for part in parts])
-    (kind,) = kinds
-    return pa.concat_arrays([part.cast(kind, safe=False) for part in parts])
-
-
-def _take(chunk: Chunk, rows: Ints) -> Chunk:
-    return replace(
-        chunk,
-        columns={at: column.take(rows) for at, column in chunk.columns.items()},
-        lines=[chunk.lines[row] for row in rows],
-        sparse=None if chunk.sparse is None else chunk.sparse[rows],
-    )
-
-
-def _error(table: Table, chunk: Chunk, row: int, column: str | None, cause: str) -> InputError:
-    return InputError(f"{table.source}: {locate(table.unit, chunk.lines[row], column, cause)}.")
+    return Dataset(schema, rows[labelled], codes[labelled], tuple(classes), facts=facts)
 
 
 def find_target(table: Table, name: str | None) -> int:
@@ -180,7 +146,7 @@ def _learn(table: Table, whole: Chunk, at: int, kind: str | None) -> Learned | s
     try:
         return learn_column(table.names[at], whole.columns[at], table.notation, kind)
     except BadCellError as error:
-        raise _error(table, whole, error.row, table.names[at], str(error)) from None
+        raise cell_error(table, whole, error.row, table.names[at], str(error)) from None
 
 
 def _learn_sparse(schema: Schema, rows: Matrix, counts_from_one: bool) -> tuple[Schema, Matrix]:
@@ -195,7 +161,9 @@ def _learn_sparse(schema: Schema, rows: Matrix, counts_from_one: bool) -> tuple[
 def _weights(table: Table, whole: Chunk, at: int) -> Floats:
     weights, _ = numbers(whole.columns[at], table.notation)
     if len(bad := np.flatnonzero(~(weights >= 0))):
-        raise _error(table, whole, bad[0], table.names[at], "a weight must be a number from 0 up")
+        raise cell_error(
+            table, whole, bad[0], table.names[at], "a weight must be a number from 0 up"
+        )
     return weights
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 from ..models.errors import InputError
-from ..models.schema import Spellings
 from .cells import from_values
+from .keys import names_of, respelt
 from .notation import Notation
 from .table import Chunk, Piece, ReadOptions, Table, Wanted
 from .text import Block, Text
@@ -23,7 +23,9 @@ def open_json_lines(
     rows = [row for _, row in _objects(Block(text.head, 1, 0)) if row is not None]
     if not rows:
         raise InputError("JSON Lines needs one whole object on each line, and this has none.")
-    names = list(dict.fromkeys(key for row in rows for key in row))
+    if len(rows) == 1 and rows[0] and all(isinstance(v, dict | list) for v in rows[0].values()):
+        raise InputError("it is one object of whole columns; JSON Lines has a row on each line.")
+    names = names_of(rows)
     blocks = text.blocks(options.piece_bytes)
     return Table(
         source,
@@ -58,14 +60,10 @@ def _parse(block: Block, names: list[str], wanted: Wanted) -> Chunk:
     block.check_encoding()
     found = list(_objects(block))
     chunk = Chunk({}, [number for number, _ in found])
-    rows, known, spellings = [], set(names), Spellings(names)
-    for at, (_, row) in enumerate(found):
-        if row is None:
-            chunk.errors[at] = (None, "it is not a JSON object")
-        elif not row.keys() <= known:
-            respelt = ((spellings.find(key), value) for key, value in row.items())
-            row = {names[near]: value for near, value in respelt if near is not None} | row
-        rows.append(row or {})
+    chunk.errors = {
+        at: (None, "it is not a JSON object") for at, (_, row) in enumerate(found) if row is None
+    }
+    chunk.records = rows = respelt((row or {} for _, row in found), names)
     chunk.values = {at: [row.get(names[at]) for row in rows] for at in wanted}
     chunk.columns = {at: from_values(values) for at, values in chunk.values.items()}
     return chunk

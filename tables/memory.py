@@ -10,16 +10,23 @@ import pyarrow as pa
 
 from ..models.arrays import csr
 from ..models.errors import InputError
-from ..models.schema import Spellings
 from .cells import from_values, text_of_values
 from .header import check_unique, unnamed
+from .keys import Record, names_of, respelt
 from .table import Chunk, Piece, Table, Wanted
 
 
 def open_memory(data: Any, labels: Any = None, optional: Sequence[str] = ()) -> Table:
     """`labels` become a last column called label, and records may all lack an `optional` key."""
     sparse = csr(data, dtype=np.float64, copy=True) if hasattr(data, "tocsr") else None
-    names, columns = (None, []) if sparse is not None else _columns(data, optional)
+    names: list[str] | None = None
+    columns, records = list[Any](), list[Record]()
+    if isinstance(data, Sequence) and all(isinstance(row, Mapping) for row in data):
+        names = names_of([*data, dict.fromkeys(optional)])
+        records = respelt(data, names)
+        columns = [[record.get(name) for record in records] for name in names]
+    elif sparse is None:
+        names, columns = _columns(data)
     count = len(columns[0]) if columns else len(data) if sparse is None else sparse.shape[0]
     has_header = names is not None
     names = names or [unnamed(at) for at in range(len(columns))]
@@ -33,7 +40,7 @@ def open_memory(data: Any, labels: Any = None, optional: Sequence[str] = ()) -> 
     check_unique(names)
     if any(len(column) != count for column in columns):
         raise InputError("The columns and labels must all have the same length.")
-    piece = Piece(partial(_chunk, columns, count, sparse), 1.0)
+    piece = Piece(partial(_chunk, columns, count, sparse, records), 1.0)
     return Table(
         "the data",
         names,
@@ -45,11 +52,12 @@ def open_memory(data: Any, labels: Any = None, optional: Sequence[str] = ()) -> 
     )
 
 
-def _chunk(columns: list[Any], count: int, sparse: Any, wanted: Wanted) -> Chunk:
-    return Chunk({at: _arrow(columns[at]) for at in wanted}, range(count), sparse=sparse)
+def _chunk(columns: list[Any], count: int, sparse: Any, records: Any, wanted: Wanted) -> Chunk:
+    arrays = {at: as_arrow(columns[at]) for at in wanted}
+    return Chunk(arrays, range(count), sparse=sparse, records=records)
 
 
-def _columns(data: Any, optional: Sequence[str]) -> tuple[list[str] | None, list[Any]]:
+def _columns(data: Any) -> tuple[list[str] | None, list[Any]]:
     if isinstance(data, pa.Table):
         return data.column_names, data.columns
     if hasattr(data, "columns"):  # pandas, Polars and their kin
@@ -60,20 +68,14 @@ def _columns(data: Any, optional: Sequence[str]) -> tuple[list[str] | None, list
         return None, list(data.T)
     if isinstance(data, Mapping) and all(np.ndim(column) == 1 for column in data.values()):
         return list(map(str, data)), list(data.values())
-    if isinstance(data, Sequence) and not isinstance(data, str):
-        if all(isinstance(row, Mapping) for row in data):
-            keys = list(dict.fromkeys(key for row in data for key in row))
-            given = Spellings(map(str, keys))
-            keys += [name for name in optional if given.find(name) is None]
-            return list(map(str, keys)), [[row.get(key) for row in data] for key in keys]
-        if all(isinstance(row, list | tuple | np.ndarray) for row in data):
-            if len(set(map(len, data))) > 1:
-                raise InputError("The rows must all have the same length.")
-            return None, list(zip(*data, strict=True))
+    if isinstance(data, Sequence) and all(isinstance(r, list | tuple | np.ndarray) for r in data):
+        if len(set(map(len, data))) > 1:
+            raise InputError("The rows must all have the same length.")
+        return None, list(zip(*data, strict=True))
     raise InputError("Give a data frame, a 2-D array or a list of rows; for one row, [row].")
 
 
-def _arrow(column: Any) -> pa.Array:
+def as_arrow(column: Any) -> pa.Array:
     if isinstance(column, list | tuple):
         return from_values(column)
     if not isinstance(column, pa.Array | pa.ChunkedArray):

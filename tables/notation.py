@@ -61,7 +61,7 @@ class Notation:
     def parse(self, text: str) -> float:
         """The number, NaN for a missing one, or a ValueError that gives the cause."""
         tidy = _tidy(text)
-        if text.strip().casefold() in _MISSING:
+        if is_missing(text):
             return math.nan
         if (either := _EITHER.fullmatch(tidy)) and either[1] in self.unsure:
             raise AmbiguousNumberError(
@@ -72,9 +72,8 @@ class Notation:
         if value is None and self.unsure:
             value = _read(tidy, ",")
         if value is None or not math.isfinite(value):
-            raise ValueError(
-                f"{text.strip()[:40]!r} is not a{'' if value is None else ' finite'} number"
-            )
+            kind = "a number" if value is None else "a finite number"
+            raise ValueError(f"{text.strip()[:40]!r} is not {kind}")
         return value / 100 if text.rstrip().endswith("%") else value
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ import pyarrow as pa
 
 from ..models.arrays import Matrix, csr
 from ..models.errors import InputError, did_you_mean
-from ..models.schema import Category, Schema, Spellings
-from .cells import codes, numbers
+from ..models.schema import Category, Number, Schema, Spellings
+from .cells import codes, numbers, without_unit
+from .keys import missing_key
 from .memory import open_memory
 from .notation import Notation
 from .sources import naming
@@ -62,13 +64,15 @@ class Reader:
         kept = [find_column(name, names, table.source) for name in keep]
         return cls(schema, table.source, positions, kept, table.notation, table.unit)
 
-    def read(self, piece: Piece, allow_blank: bool = False) -> Batch:
-        wanted = dict(zip(self.positions, (~self.schema.is_category).tolist(), strict=True))
+    def read(self, piece: Piece, allow_blank: bool = False, strict_keys: bool = False) -> Batch:
+        is_plain = [isinstance(c, Number) and not c.unit for c in self.schema.columns]
+        wanted = dict(zip(self.positions, is_plain, strict=True))
         with naming(self.source):
             chunk = piece.parse(wanted | dict.fromkeys(self.kept, False))
         unseen = 0
         if chunk.sparse is None:
             rows = self._dense(chunk, allow_blank)
+            self._check_keys(chunk, rows, strict_keys)
         else:
             rows, unseen = self._sparse(chunk.sparse)
         errors = {
@@ -84,13 +88,21 @@ class Reader:
             if isinstance(column, Category):
                 out[:] = codes(chunk.columns[at], column)
                 continue
-            out[:], problems = numbers(chunk.columns[at], self.notation)
+            cells = without_unit(chunk.columns[at], column.unit)
+            out[:], problems = numbers(cells, self.notation)
             for row, problem in problems.items():
                 chunk.errors.setdefault(row, (column.name, str(problem)))
         suspects = np.flatnonzero(np.isnan(by_column[0]) & (not allow_blank))
         for row in suspects[np.isnan(by_column[:, suspects]).all(axis=0)].tolist():
             chunk.errors.setdefault(row, (None, "every column that the model reads is blank"))
         return by_column.T
+
+    def _check_keys(self, chunk: Chunk, rows: Matrix, strict: bool) -> None:
+        if chunk.records:
+            problem_of = cache(partial(missing_key, schema=self.schema, strict=strict))
+            for row in np.flatnonzero(np.isnan(rows).any(axis=1)).tolist():
+                if problem := problem_of(tuple(chunk.records[row])):
+                    chunk.errors.setdefault(row, problem)
 
     def _sparse(self, features: Matrix) -> tuple[Matrix, int]:
         first, width = self.schema.first_index, self.schema.width
@@ -117,7 +129,7 @@ def read_rows(schema: Schema, data: Any) -> Matrix:
         data = data.tolist()
     table = open_memory(data, optional=[c.name for c in schema.columns if c.blanks])
     reader = Reader.match(schema, table)
-    batch = reader.read(next(table.pieces(reader.positions)))
+    batch = reader.read(next(table.pieces(reader.positions)), strict_keys=True)
     if batch.errors:
         raise InputError(f"The data cannot be scored: {next(iter(batch.errors.values()))}.")
     return batch.rows

@@ -149,8 +149,17 @@ def _open_bytes(path: str, stack: ExitStack) -> tuple[IO[bytes], Callable[[], fl
     system, inner = locate_path(path)
     raw, size = stack.enter_context(system.open(inner, "rb")), system.size(inner)
     stream = raw
-    if compression := COMPRESSIONS.get(PurePath(path).suffix.lower()):
-        if compression == "zip" and len(zipfile.ZipFile(raw).namelist()) != 1:
-            raise InputError("a zip archive must hold exactly one file.")
+    compression = COMPRESSIONS.get(PurePath(path).suffix.lower())
+    if compression == "zip":
+        stream = stack.enter_context(_only_member(zipfile.ZipFile(raw)))
+    elif compression:
         stream = stack.enter_context(compr[compression](raw, mode="rb"))
     return stream, lambda: raw.tell() / size if size else 0.0
+
+
+def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
+    """Folders, and the hidden files that macOS adds, do not count."""
+    files = [name for name in archive.namelist() if name.rpartition("/")[2][:1] not in ("", ".")]
+    if len(files) != 1:
+        raise InputError(f"a zip archive must hold exactly one file, and this has {len(files)}.")
+    return archive.open(files[0])

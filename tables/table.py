@@ -1,6 +1,6 @@
 """What every format is read into: named columns, in pieces that can be parsed independently."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal, TypeAlias
@@ -37,6 +37,7 @@ class Chunk:
     errors: dict[int, tuple[str | None, str]] = field(default_factory=dict)  # row: column, cause
     sparse: Matrix | None = None  # the features of LIBSVM text, by the file's own indices
     values: dict[int, list[Any]] = field(default_factory=dict)  # JSON's, whose types may mix
+    records: Sequence[Mapping[Any, Any]] = ()  # if the rows have keys
 
 
 # Maps each wanted position to whether it should hold numbers, which a format may parse early.

@@ -44,9 +44,8 @@ class Text:
     def blocks(
         self, size: int, skip_lines: int = 0, last_end: Callable[[bytes], int] = last_line_end
     ) -> Iterator[Block]:
-        skipped = (
-            sum(map(len, self.head.splitlines(keepends=True)[:skip_lines])) if skip_lines else 0
-        )
+        top = self.head.splitlines(keepends=True)[:skip_lines] if skip_lines else []
+        skipped = sum(map(len, top))
         line, rest = skip_lines + 1, b""
         for more in self._reads(size, skipped):
             rest += more

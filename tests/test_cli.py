@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from helpers import SVMSERVE, people
 
+import svmserve
+
 
 @pytest.fixture
 def table(store):
@@ -110,3 +112,17 @@ def test_imports_stay_lean(module, unwanted, tmp_path):
     code = f"import sys, {module}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
     assert module in loaded and not unwanted & set(loaded)
+
+
+@pytest.mark.parametrize(("command", "usual"), [("report", "r.html"), ("export", "m.svm")])
+def test_an_output_replaces_only_a_file_of_its_kind(cli, churn, table, command, usual):
+    before = Path(table).read_bytes()
+    refused = cli(command, "churn", "-o", table)
+    assert refused.code == 1 and "is not replaced" in refused.err
+    assert Path(table).read_bytes() == before
+    assert [cli(command, "churn", "-o", usual).code for _ in range(2)] == [0, 0]
+
+
+def test_the_version_and_a_store_that_is_not_there(cli):
+    assert cli("--version").out == f"svmserve {svmserve.__version__}\n"
+    assert "the store is empty or does not exist" in cli("show", "churn", "--store", "typo").err

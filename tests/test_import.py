@@ -202,3 +202,20 @@ def test_a_wide_dense_linear_model_stays_dense(cli):
     assert (
         len(imported(cli, make_pipeline(StandardScaler(), LinearSVC()).fit(X, y)).columns) == 1100
     )
+
+
+def test_an_arrays_columns_must_be_given_whole_and_in_order(cli):
+    table = people()
+    fitted = make_pipeline(StandardScaler(), SVC()).fit(
+        table[["income", "age"]].values, table.label
+    )
+    joblib.dump(fitted, "model.joblib")
+
+    def with_columns(*names):
+        table[[*names, "label"]].to_csv("rows.csv", index=False)
+        return cli("import", "model.joblib", "--name", "m", "--data", "rows.csv")
+
+    assert "no better than chance" in with_columns("age", "income").err
+    assert "fitted on 2 unnamed columns" in with_columns("id", "income", "age").err
+    assert "named by position, beginning income, age" in with_columns("income", "age").out
+    assert cli("list").out.count("%") == 1

@@ -7,11 +7,12 @@ import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from unittest.mock import Mock
 
 import httpx
 import numpy as np
+import psutil
 import pytest
 from helpers import ROW, flip_a_bit, metric, people, serving, wait_for
 from pydantic import SecretStr
@@ -106,6 +107,19 @@ def test_a_dead_worker_comes_back_on_the_promoted_version(churn, store):
         worker.kill()
         wait_for(lambda: server.workers() not in ([], [worker]))
         assert version(server) == 1
+
+
+def test_workers_end_when_their_supervisor_is_killed(churn, store):
+    with serving(store) as server:
+        (worker,) = server.workers()
+        server.process.kill()
+        try:
+            wait_for(
+                lambda: not psutil.wait_procs([worker], 0)[1] or worker.status() == "zombie", 15
+            )
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                worker.kill()
 
 
 def test_a_shadow_is_compared_and_never_answers(cli, churn, store):
@@ -208,7 +222,7 @@ def test_overload_is_refused_at_once_and_sigterm_drains(churn, store):
 
 def test_a_stalled_upload_gives_up_its_slot(monkeypatch):
     monkeypatch.setattr(exchange, "_UPLOAD_SECONDS", 0.01)
-    request = Request({"headers": [(b"content-length", b"20000")]}, asyncio.Event().wait, Slots(1))
+    request = Request({"headers": [(b"content-length", b"99999")]}, asyncio.Event().wait, Slots(1))
     with ThreadPoolExecutor(1) as pool, pytest.raises(HttpError, match="too slowly"):
         pool.submit(asyncio.run, request.body(1 << 20)).result()
 

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +51,15 @@ def workbook(**options):
     return buffer.getvalue()
 
 
+def zipped_on_a_mac():
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr("__MACOSX/", "")
+        archive.writestr("__MACOSX/._t.csv", "\0")
+        archive.writestr("t.csv", CLEAN)
+    return buffer.getvalue()
+
+
+JSON_LINES = TABLE.to_json(orient="records", lines=True)
 VARIANTS = {
     "semicolons.csv": TABLE.to_csv(index=False, sep=";", decimal=","),
     "tabs.tsv": TABLE.to_csv(index=False, sep="\t"),
@@ -81,7 +91,9 @@ VARIANTS = {
     "stray-quote.csv": CLEAN.replace("00003x", '5" disk'),
     "pandas-index.csv": TABLE.to_csv(),
     "no-header.data": BODY,
-    "rows.jsonl": TABLE.to_json(orient="records", lines=True),
+    "rows.jsonl": JSON_LINES,
+    "respelt-keys.jsonl": "Income".join(JSON_LINES.rsplit("income", 3)),
+    "finder.csv.zip": zipped_on_a_mac(),
     "rows.parquet": TABLE.astype({"region": "category"}).to_parquet(),
     "parquet-with-no-suffix": TABLE.to_parquet(),
     "book.xlsx": workbook(),
@@ -125,6 +137,7 @@ def test_a_missing_number(word):
     [
         (with_line("x,50,60,000,EU,no"), "line 3: expected 5 cells, found 6"),
         (with_line("x,50,60,000,EU,"), "line 3: expected 5 cells"),
+        (with_line(HEADER), "line 3, column 'age': the header is repeated here"),
         (with_line("50"), "line 3: expected 5 cells, found 1"),
         (CLEAN + "x,50,6", "line 62: expected 5 cells, found 3"),
         (CLEAN + 'x,50,6,EU,"n', "line 62: a quote is never closed"),
@@ -141,7 +154,7 @@ def test_a_missing_number(word):
         ("x,label\n1,Зоре Бузоми\n".encode("cp1251"), "--encoding"),
         (gzip.compress(CLEAN.encode()), "not .*text"),
     ],
-    ids=range(17),
+    ids=range(18),
 )
 def test_a_bad_file_is_refused_with_its_cause(content, message):
     with pytest.raises(InputError, match=message):
@@ -279,3 +292,26 @@ def test_labels_and_columns_of_pythons_own_types(labels, classes):
     )
     data = read_training(frame.astype({"c": object}), Roles(), ReadOptions(), labels)
     assert data.classes == classes and data.schema.columns[1].values == ("x",)
+
+
+def test_json_of_whole_columns_is_refused():
+    with pytest.raises(InputError, match="one object of whole columns"):
+        learn(TABLE.to_json(), "t.json")
+
+
+@pytest.mark.parametrize("unit", [" EUR", "\N{NO-BREAK SPACE}°C", " km/h"])
+def test_numbers_with_one_unit_are_numbers(unit):
+    clean, written = learn(CLEAN), TABLE.assign(income=TABLE.income.astype(str) + unit)
+    found = learn(written.to_csv(index=False))
+    np.testing.assert_array_equal(found.rows, clean.rows)
+    for table in (written, TABLE):
+        again = read_test(save(table.to_csv()), found.schema, found.classes, ReadOptions())
+        np.testing.assert_array_equal(again.rows, clean.rows)
+    other = save(written.to_csv().replace(unit, " USD"))
+    with pytest.raises(InputError, match="USD' is not a number"):
+        read_test(other, found.schema, found.classes, ReadOptions())
+
+
+def test_a_few_amounts_with_a_unit_are_categories():
+    table = TABLE.assign(age=(TABLE.age % 2 * 24 + 36).astype(str) + " months")
+    assert learn(table.to_csv(index=False)).schema.columns[0].values == ("36 months", "60 months")

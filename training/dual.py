@@ -10,10 +10,11 @@ import numpy as np
 
 from ..models.arrays import Floats, Ints, Matrix
 from ..models.errors import NotConvergedError
-from ..models.kernel import RUN, Space
+from ..models.kernel import RUN
 from ..models.machines import Linear, Rbf
 from ..models.rbf import Expansion
 from ..models.scores import Rule
+from ..models.space import Space
 from ..models.threads import checkpoint
 from .duplicates import distinct_rows
 from .gram import Gram

@@ -127,7 +127,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         for name, (words, kind) in _PARAMETERS.items():
             value = getattr(self, name)
             if kind is Real and isinstance(value, Real):
-                is_valid = 0 < float(value) < math.inf or (name, value) == ("C", math.inf)
+                is_valid = 0 < float(value) < math.inf or (name, float(value)) == ("C", math.inf)
             else:
                 is_valid = value in words if isinstance(value, str) else isinstance(value, kind)
             if not is_valid:

@@ -5,9 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..models.arrays import WIDE, csr
-from ..models.scores import class_scores
-from .settings import Kernel, Settings
+from .settings import Kernel
 
 Columns = dict[str, Any]
 
@@ -46,27 +44,6 @@ def subscribers(rows: int = 2000, seed: int = 0) -> Columns:
     income[rng.random(rows) < 0.06], region[rng.random(rows) < 0.04] = np.nan, None
     inputs = {"age": age, "income": income, "months": months, "plan": plan, "region": region}
     return inputs | {"label": np.where(leaves, "leaves", "stays")}
-
-
-def exercise() -> None:
-    """Fit and score a tiny problem along every compiled path."""
-    from ..tables.dataset import Roles, read_training
-    from ..tables.table import ReadOptions
-    from .pipeline import train_model
-
-    rng = np.random.default_rng(0)
-    data, wide = (
-        read_training(rows, Roles(), ReadOptions(), rng.integers(2, size=rows.shape[0]))
-        for rows in (rng.normal(size=(5000, 2)), csr(np.eye(10, WIDE + 1)))
-    )
-    for settings in (
-        Settings("rbf", 1),
-        Settings("linear", 1, loss="hinge"),
-        Settings("rbf", 1, 1, budget=2),
-    ):
-        train_model(data, settings).warm()
-    train_model(wide, Settings("linear", 1))
-    class_scores(np.zeros((1, 3)), "ovo", 3)
 
 
 EXAMPLES = {

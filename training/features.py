@@ -77,7 +77,6 @@ def _with_projection(encoding: Encoding, rows: Matrix, settings: Settings) -> En
     if settings.whiten:
         # A component with no variance is rounding noise, which whitening must not blow up.
         variance = pca.explained_variance_
-        projection = projection / np.sqrt(
-            np.where(variance > 1e-12 * variance[0], variance, np.inf)
-        )
+        is_real = variance > 1e-12 * variance[0]
+        projection = projection / np.sqrt(np.where(is_real, variance, np.inf))
     return replace(encoding, projection=np.ascontiguousarray(projection))

@@ -1,6 +1,6 @@
 """The kernel matrix of the training rows, as much of it as the solver asks for.
 
-What is kept is the exponent t of `models.kernel`, and an entry is 2^(factor t): one table of
+What is kept is the exponent t of `models.space`, and an entry is 2^(factor t): one table of
 distances then serves every gamma. For the linear kernel, `factor` is 0 and t is the entry itself.
 
 Rows stand at *positions*, sorted by class, each class padded to whole panels. A problem's
@@ -13,17 +13,9 @@ import numpy as np
 
 from ..models.arrays import Array, Floats, Ints
 from ..models.compiler import compiled
-from ..models.kernel import (
-    BLOCK_POINTS,
-    BLOCK_ROWS,
-    PANEL,
-    Points,
-    Rows,
-    exponentiate,
-    exponents,
-    pack,
-)
+from ..models.kernel import BLOCK_POINTS, BLOCK_ROWS, exponentiate, exponents
 from ..models.simd import BYTES, aligned, exp2, fma, load, splat, store
+from ..models.space import PANEL, Points, Rows, pack
 
 ZERO: Any = np.intp(0)  # for a literal 0, numba would compile the function once more
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..models.arrays import Floats, Ints
-from ..models.kernel import padded
+from ..models.arrays import Array, Floats, Ints
 from ..models.scores import Rule
+from ..models.space import padded
 from .learner import sides
 
 
@@ -30,9 +30,9 @@ class Problems:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    def signed(self, weights: Floats) -> Floats:
+    def signed(self, weights: Array) -> Floats:
         """Each member's sign times its row's weight, or 0 for padding."""
-        return np.where(self.is_padding, 0, weights[self.order])[self.members] * self.signs
+        return np.where(self.is_padding[self.members], 0, weights[self.rows] * self.signs)
 
     def sums(self, values: Floats) -> Floats:
         """Over each problem's members."""

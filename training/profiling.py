@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from ..models.arrays import Floats, Ints, Matrix, is_dense, scale_columns
-from ..models.explain import Explainer
 from ..models.machines import Rbf
 from ..models.model import Model
 from ..models.profile import Density, Picture
@@ -106,7 +105,7 @@ def _importance(model: Model, rows: Matrix) -> list[dict[str, Any]]:
     """The columns with the largest mean absolute contribution."""
     vectors = len(model.machine.coefficients.T) if isinstance(model.machine, Rbf) else 1
     rows = rows[: int(np.clip(200_000 // vectors, 50, 200))]
-    contributions = Explainer(model).explain(rows, model.scorer.labels(rows)).contributions
+    contributions = model.explainer.explain(rows, model.scorer.labels(rows)).contributions
     sizes = abs(contributions).mean(axis=0)
     top = np.argsort(-sizes, kind="stable")[:_LISTED_COLUMNS].tolist()
     return [{"column": model.schema.name_of(at), "contribution": float(sizes[at])} for at in top]

@@ -118,11 +118,9 @@ class Search:
             for fold in folds:
                 if fold not in self.results[choice]:
                     paths[choice.gamma, fold].append(choice.C)
-        done = 0
+        done, learner = 0, self.candidates.learner
         for on_threads in (True, False):
-            keys = [
-                key for key in paths if self.candidates.learner(key[0]).on_threads == on_threads
-            ]
+            keys = [key for key in paths if learner(key[0]).on_threads == on_threads]
             tasks = [partial(_walk, self.candidates, *key, paths[key], may_stop) for key in keys]
             walks = run_tasks(tasks, self.deadline, on_threads)
             for (gamma, fold), scores in zip(keys, walks, strict=True):

@@ -52,10 +52,8 @@ def optimise(
             change = load(block, j * size + k) - load(block, i * size + k)
             g = fma(splat(step, block), change, load(state, k))
             store(state, k, g)
-            rise, fall = (
-                g + load(state, _CAN_RISE * size + k),
-                load(state, _CAN_FALL * size + k) - g,
-            )
+            rise = g + load(state, _CAN_RISE * size + k)
+            fall = load(state, _CAN_FALL * size + k) - g
             where = where_greater(rise, best, load(state, _INDEX * size + k), where)
             best = where_greater(rise, best, rise, best)
             lowest = where_greater(fall, lowest, fall, lowest)

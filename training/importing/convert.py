@@ -1,5 +1,6 @@
 """A fitted estimator as a `Model`, checked against the original."""
 
+import dataclasses
 import warnings
 from typing import Any
 
@@ -8,16 +9,7 @@ from msgspec.structs import replace
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
-from ...models.arrays import (
-    Array,
-    Floats,
-    Matrix,
-    csr,
-    dense,
-    is_dense,
-    narrow_indices,
-    stack,
-)
+from ...models.arrays import Array, Floats, Matrix, csr, dense, is_dense, narrow_indices, stack
 from ...models.encoding import Encoding
 from ...models.errors import InputError
 from ...models.machines import Linear, Machine, Rbf
@@ -125,11 +117,8 @@ class Conversion:
             if isinstance(column, Number):
                 cells[:, at] = values if column.blanks else np.nan_to_num(values, nan=column.fill)
             else:
-                known = [
-                    *self.before.categories[at].values,
-                    self.before.categories[at].blank,
-                    self.before.base[at],
-                ]
+                categories = self.before.categories[at]
+                known = [*categories.values, categories.blank, self.before.base[at]]
                 blank = len(known) - 2 if column.blanks else column.fill
                 cells[:, at] = np.array(known, object)[np.nan_to_num(values, nan=blank).astype(int)]
         return cells
@@ -165,9 +154,7 @@ def _absorb(
     vectors = dense(machine.vectors) - origin if origin.any() else machine.vectors
     vectors = vectors if back is None else vectors @ back
     vectors = np.ascontiguousarray(vectors) if is_dense(vectors) else csr(vectors)
-    return encoding, Rbf(
-        vectors, machine.coefficients, machine.groups, machine.intercepts, machine.gamma
-    )
+    return encoding, dataclasses.replace(machine, vectors=vectors)
 
 
 def _nearby_rows(model: Model) -> Matrix:

@@ -32,7 +32,8 @@ def import_pickle(path: Path, data: Any, target: str | None, options: ReadOption
     try:
         estimator = joblib.load(path)
     except Exception as error:  # a pickle can raise anything
-        raise InputError(f"{path} cannot be unpickled: {type(error).__name__}: {error}.") from None
+        cause = f"{type(error).__name__}: {str(error)[:200]}"
+        raise InputError(f"{path} is no model file, or cannot be unpickled ({cause}).") from None
     conversion = Conversion(estimator)
     with rereadable(data) as source:
         names, target = _study(conversion, source, target, options) if data else (None, target)
@@ -53,7 +54,22 @@ def import_pickle(path: Path, data: Any, target: str | None, options: ReadOption
     model = replace(model, card=card)
     if rows:
         conversion.check(model, rows.rows)
-    return _fitted_to(model, rows) if rows else model
+        model = _fitted_to(model, rows)
+    if names and not conversion.before.names:
+        _check_order(model)
+    return model
+
+
+def _check_order(model: Model) -> None:
+    """An array's columns are named by position, and only the answers can show a wrong order."""
+    order, metrics = ", ".join(model.schema.layout[:-1][:8]), model.card["metrics"]["test"]
+    present = sum(found["rows"] > 0 for found in metrics["per_class"])
+    if present > 1 and metrics["balanced_accuracy"] <= 1 / len(model.classes) + 0.01:
+        raise InputError(
+            f"The model does no better than chance on --data: was it fitted on the columns in this "
+            f"order ({order})?"
+        )
+    model.card["notes"].append(f"Its columns were named by position, beginning {order}.")
 
 
 def _study(
@@ -67,6 +83,11 @@ def _study(
         target = others[0] if is_obvious else table.names[find_target(table, target)]
         inputs = [name for name in table.names if name != target]
         names = inputs if len(inputs) == conversion.before.width else None
+        if not (known or names or table.sparse):
+            raise InputError(
+                f"The model was fitted on {conversion.before.width} unnamed columns, and "
+                f"{table.source} has {len(inputs)} besides the target: give just those, in order."
+            )
         find = Spellings(table.names).find
         places = {at: find(name) for at, name in enumerate(known or names or ())}
         wanted = {place: False for place in places.values() if place is not None}
@@ -77,10 +98,8 @@ def _study(
 
 
 def _is_boolean(cells: Any) -> bool:
-    return {fold(spell(cell)) for cell in distinct(cells)[0] if cell not in (None, "")} == {
-        "true",
-        "false",
-    }
+    words = {fold(spell(cell)) for cell in distinct(cells)[0] if cell not in (None, "")}
+    return words == {"true", "false"}
 
 
 def _fitted_to(model: Model, data: Dataset) -> Model:
@@ -93,21 +112,20 @@ def _fitted_to(model: Model, data: Dataset) -> Model:
         return msgspec.structs.replace(column, low=float(present.min()), high=float(present.max()))
 
     columns = tuple(with_range(*each) for each in enumerate(model.schema.columns))
-    encoding = replace(
-        model.encoding, schema=msgspec.structs.replace(model.schema, columns=columns)
-    )
+    schema = msgspec.structs.replace(model.schema, columns=columns)
     measure(model, data)  # refuses rows that overflow
     known = np.flatnonzero(data.labels >= 0)
     _, scores = model.scorer.decide(data.rows[known])
     if len(known) < 2:
         raise InputError("--data needs more labelled rows.")
     temperature = fit_temperature(data.labels[known], scores, np.ones(len(known)))
-    model = replace(model, encoding=encoding, temperature=temperature)
+    model = replace(model, encoding=replace(model.encoding, schema=schema), temperature=temperature)
     model = with_profile(model, data.rows[known], data.labels[known], np.random.default_rng(0))
-    found = curves(data.labels[known], model.probabilities(scores))
-    return replace(
-        model, card=model.card | {"metrics": {"test": measure(model, data)}, "curves": found}
-    )
+    measured = {
+        "metrics": {"test": measure(model, data)},
+        "curves": curves(data.labels[known], model.probabilities(scores)),
+    }
+    return replace(model, card=model.card | measured)
 
 
 def _finite(cost: float | None) -> float | str | None:

@@ -46,9 +46,8 @@ def split(estimator: Any) -> tuple[list[Any], Any]:
 
 class Categories(NamedTuple):
     values: list[Any]
-    blank: Any = (
-        np.nan
-    )  # scikit-learn tells None from NaN, and this is the one that it was fitted on
+    # scikit-learn tells None from NaN, and this is the one that it was fitted on.
+    blank: Any = np.nan
 
 
 def find_categories(steps: list[Any], width: int) -> dict[int, Categories]:

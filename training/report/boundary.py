@@ -1,12 +1,13 @@
 """The picture that explains an SVM: its regions, boundary, margins and support vectors."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-import contourpy
 import numpy as np
+from contourpy import contour_generator
 
-from ...models.arrays import Floats, squared_lengths
+from ...models.arrays import Array, Floats, squared_lengths
 from ...models.encoding import Encoding
 from ...models.machines import Linear, Machine, Rbf
 from ...models.model import Model
@@ -38,43 +39,30 @@ def draw_boundary(model: Model, picture: Picture) -> dict[str, Any]:
     across, down = np.arange(0, WIDTH + 1, _CELL), np.arange(0, HEIGHT + 1, _CELL)
     shares = np.stack(np.meshgrid(across / WIDTH, 1 - down / HEIGHT), axis=-1)
     grid = (low + shares * (high - low)).reshape(-1, 2) * picture.axes.any(axis=0)
-    scorer = Scorer(
-        Encoding.identity(2), _on_plane(model.machine, picture), model.rule, len(model.classes)
-    )
-    scores = scorer.decide(grid)[1].T.reshape(-1, len(down), len(across))
+    machine, classes = _on_plane(model.machine, picture), len(model.classes)
+    scores = Scorer(Encoding.identity(2), machine, model.rule, classes).decide(grid)[1]
+    regions, margins = _contours(across, down, scores.T.reshape(classes, len(down), len(across)))
+    dots = (to_pixels(points), picture.labels.astype(int), picture.is_support)
+    return {
+        "regions": regions,
+        "margins": margins,
+        "points": list(zip(*(column.tolist() for column in dots), strict=True)),
+        "axes": [_axis(model, at, low[at], high[at]) for at in (0, 1)],
+        "is_exact": model.encoding.features <= 2,
+    }
 
+
+def _contours(across: Array, down: Array, scores: Floats) -> tuple[list[str], str]:
+    """SVG paths: one around the region that each class wins, and one along all the margins."""
+    trace = partial(contour_generator, across, down, line_type="Separate", fill_type="OuterOffset")
     regions, margins = list[str](), list[str]()
     second, best = np.sort(scores, axis=0)[-2:]
     for own in scores:
-        lead = own - np.where(own == best, second, best)
-        rings = contourpy.contour_generator(across, down, lead, fill_type="OuterOffset").filled(
-            0, np.inf
-        )
-        regions.append(
-            "".join(
-                _path(ring) + "Z"
-                for xy, at in zip(*rings, strict=True)
-                for ring in np.split(xy, at[1:-1])
-            )
-        )
-        margins += map(
-            _path, contourpy.contour_generator(across, down, own, line_type="Separate").lines(1)
-        )
-    is_exact = model.encoding.features <= 2
-    return {
-        "regions": regions,
-        "margins": "".join(margins),
-        "points": list(
-            zip(
-                to_pixels(points).tolist(),
-                picture.labels.astype(int).tolist(),
-                picture.is_support.tolist(),
-                strict=True,
-            )
-        ),
-        "axes": [_axis(model, at, low[at], high[at]) for at in (0, 1)],
-        "is_exact": is_exact,
-    }
+        shapes = trace(own - np.where(own == best, second, best)).filled(0, np.inf)
+        rings = [ring for xy, at in zip(*shapes, strict=True) for ring in np.split(xy, at[1:-1])]
+        regions.append("".join(_path(ring) + "Z" for ring in rings))
+        margins += map(_path, trace(own).lines(1))
+    return regions, "".join(margins)
 
 
 def _on_plane(machine: Machine, picture: Picture) -> Machine:
@@ -106,14 +94,11 @@ def _axis(model: Model, at: int, low: float, high: float) -> Axis:
     rough = abs(high - low) / 6
     steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(rough))
     step = steps[steps >= rough][0]
-    values = (
-        np.arange(np.ceil(min(low, high) / step), np.floor(max(low, high) / step) + 1) * step + 0.0
-    )
+    first, last = np.ceil(min(low, high) / step), np.floor(max(low, high) / step)
+    values = np.arange(first, last + 1) * step + 0.0  # no -0
     shares = (values - low) / (high - low)
-    pixels = (1 - shares) * HEIGHT if at else shares * WIDTH
-    return Axis(
-        title, [(round(p, 1), f"{v:.12g}") for p, v in zip(pixels.tolist(), values, strict=True)]
-    )
+    pixels = ((1 - shares) * HEIGHT if at else shares * WIDTH).round(1).tolist()
+    return Axis(title, [(p, f"{v:.12g}") for p, v in zip(pixels, values, strict=True)])
 
 
 def _path(line: Any) -> str:

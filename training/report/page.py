@@ -10,15 +10,8 @@ from ...models.schema import spell
 from .boundary import HEIGHT, WIDTH, draw_boundary
 
 _FIRST_COLOURS = (
-    "#2563c9",
-    "#e07b14",
-    "#1a936f",
-    "#c93a6b",
-    "#7a52c7",
-    "#8a6d1f",
-    "#0e9bb5",
-    "#66707f",
-)
+    "#2563c9", "#e07b14", "#1a936f", "#c93a6b", "#7a52c7", "#8a6d1f", "#0e9bb5", "#66707f",
+)  # fmt: skip
 _WIDEST_MATRIX = 40
 
 
@@ -32,13 +25,7 @@ def render(model: Model) -> str:
     )
     templates.filters |= {
         "percent": lambda share: "\N{EN DASH}" if share is None else f"{share:.1%}",
-        "number": lambda x: (
-            "\N{EN DASH}"
-            if x is None
-            else x
-            if isinstance(x, str)
-            else f"{float(f'{x:.{3 if abs(x) < 100 else 6}g}'):g}"
-        ),
+        "number": _number,
         "count": "{:,}".format,
     }
     card = model.card
@@ -61,9 +48,15 @@ def render(model: Model) -> str:
 def _colour(at: int) -> str:
     if at < len(_FIRST_COLOURS):
         return _FIRST_COLOURS[at]
-    return (
-        f"hsl({at * 137.5 % 360:.0f} 62% {32 + at % 3 * 11}%)"  # the golden angle keeps hues apart
-    )
+    hue = at * 137.5 % 360  # the golden angle keeps hues apart
+    return f"hsl({hue:.0f} 62% {32 + at % 3 * 11}%)"
+
+
+def _number(value: float | str | None) -> str:
+    if value is None or isinstance(value, str):
+        return value or "\N{EN DASH}"
+    digits = 3 if abs(value) < 100 else 6
+    return f"{float(f'{value:.{digits}g}'):g}"  # twice, so that 99.99 is 100 and not 1e+02
 
 
 def _heat_map(search: list[dict[str, Any]], is_loss: bool) -> dict[str, Any] | None:
