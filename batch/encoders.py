@@ -75,7 +75,12 @@ class Encoder:
                 writer.write(batch)
             return bytes(sink.getvalue())
         separator = "\t" if self.format == "tsv" else ","
-        cells = [self._cells(array, separator).fill_null("") for array in arrays.values()]
+        first, *rest = arrays.values()
+        cells = [self._cells(first, separator).fill_null("")]
+        for array in rest:
+            is_constant = _is_constant(array)  # as the model and the error mostly are
+            found = self._cells(array[:1] if is_constant else array, separator).fill_null("")
+            cells.append(found[0] if is_constant else found)
         cells[-1] = pc.binary_join_element_wise(cells[-1], "\n", "")
         lines = pc.binary_join_element_wise(*cells, separator)
         end = np.frombuffer(lines.buffers()[1], np.int32)[len(lines)]
@@ -100,6 +105,12 @@ class Encoder:
 
     def _compress(self, content: bytes) -> bytes:
         return _COMPRESSORS[self.compression](content) if self.compression else content
+
+
+def _is_constant(array: pa.Array) -> bool:
+    if not (pa.types.is_dictionary(array.type) and len(array)):
+        return False
+    return bool(len(array.dictionary) + bool(array.null_count) == 1)
 
 
 def _json_lines(columns: Columns) -> bytes:

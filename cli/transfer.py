@@ -8,6 +8,7 @@ from typer import Argument, BadParameter, Option
 from ..models.registry import Registry
 from . import options
 from .cards import print_version
+from .startup import without_pandas
 from .versions import announce
 
 
@@ -41,7 +42,9 @@ def import_model(
         raise BadParameter("Name the model with --name.")
     else:
         from ..tables.table import ReadOptions
-        from ..training.importing.load import import_pickle
+
+        with without_pandas():  # a pickle that needs it imports it later
+            from ..training.importing.load import import_pickle
 
         registry.check_free(name)
         reading = ReadOptions(format, separator, decimal, encoding, header, sheet)
