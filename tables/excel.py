@@ -8,12 +8,14 @@ from typing import IO
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from ..models.errors import InputError
-from ..models.schema import spell
+from ..models.schema import Spellings, spell
 from .delimited import gather
 from .header import find_header
 from .notation import Notation
 from .records import Record
 from .table import Piece, ReadOptions, Table
+
+Sheet = Sequence[Sequence[object]]
 
 _HEADER_SAMPLE = 200
 
@@ -23,7 +25,7 @@ log = logging.getLogger(__name__)
 def open_excel(
     source: str, stream: IO[bytes], options: ReadOptions, expected: Sequence[str]
 ) -> Table:
-    sheet, rows = _cells(stream, options.sheet), []
+    sheet, rows = _cells(stream, options.sheet, expected), []
     notation = Notation(options.decimal) if options.decimal else _notation(sheet)
     for number, row in enumerate(sheet, 1):
         cells = [
@@ -46,13 +48,14 @@ def open_excel(
     return Table(source, header.names, pieces, notation, header.row is not None, unit="row")
 
 
-def _notation(sheet: Sequence[Sequence[object]]) -> Notation:
+def _notation(sheet: Sheet) -> Notation:
     """That of the numbers that are stored as text."""
     return Notation.of((c for row in sheet[:_HEADER_SAMPLE] for c in row if isinstance(c, str)), "")
 
 
-def _cells(stream: IO[bytes], wanted: str | None) -> Sequence[Sequence[object]]:
-    """The rows of the named sheet, or of the first that is not empty."""
+def _cells(stream: IO[bytes], wanted: str | None, expected: Sequence[str]) -> Sheet:
+    """The rows of the named sheet, or of the first that is neither empty nor a cover."""
+    found: tuple[str, Sheet] = ("", [])
     try:
         workbook = CalamineWorkbook.from_filelike(stream)
         names = workbook.sheet_names
@@ -62,9 +65,20 @@ def _cells(stream: IO[bytes], wanted: str | None) -> Sequence[Sequence[object]]:
         for name in shown if wanted is None else [wanted]:
             sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
             if rows := sheet.to_python(skip_empty_area=False):
-                if wanted is None and len(shown) > 1:
-                    log.info("Reading the sheet %r. For another, use --sheet.", name)
-                return rows
+                is_cover = _is_cover(rows, expected)
+                found = found if is_cover and found[1] else (name, rows)
+                if not is_cover:
+                    break
     except CalamineError as error:
         raise InputError(f"it is not a workbook that can be read: {error}.") from None
-    return []
+    if wanted is None and len(shown) > 1:
+        log.info("Reading the sheet %r. For another, use --sheet.", found[0])
+    return found[1]
+
+
+def _is_cover(sheet: Sheet, expected: Sequence[str]) -> bool:
+    """A few lone lines of text, none of which names a column."""
+    lines, names = [[cell for cell in row if cell != ""] for row in sheet[:20]], Spellings(expected)
+    if len(sheet) > len(lines) or any(len(line) > 1 for line in lines):
+        return False
+    return all(isinstance(c, str) and names.find(c) is None for line in lines for c in line)

@@ -51,6 +51,15 @@ def workbook(**options):
     return buffer.getvalue()
 
 
+def with_a_cover():
+    with pd.ExcelWriter(buffer := io.BytesIO()) as book:
+        pd.DataFrame({"Notes": ["Exported on Monday"]}).to_excel(
+            book, sheet_name="Notes", index=False
+        )
+        TABLE.to_excel(book, sheet_name="Data", index=False)
+    return buffer.getvalue()
+
+
 def zipped_on_a_mac():
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         archive.writestr("__MACOSX/", "")
@@ -96,6 +105,7 @@ VARIANTS = {
     "finder.csv.zip": zipped_on_a_mac(),
     "rows.parquet": TABLE.astype({"region": "category"}).to_parquet(),
     "parquet-with-no-suffix": TABLE.to_parquet(),
+    "cover.xlsx": with_a_cover(),
     "book.xlsx": workbook(),
     "offset-book.xlsx": workbook(startrow=3, startcol=2),
 }
