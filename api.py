@@ -19,7 +19,7 @@ from .models.registry import Registry
 from .models.schema import Label
 from .models.scorer import without_overflow
 from .tables.dataset import Roles, read_test, read_training, with_labels
-from .tables.memory import as_arrow
+from .tables.memory import label_column
 from .tables.reader import read_rows
 from .tables.sources import STANDARD_STREAM, is_path, plain_name
 from .tables.table import ReadOptions
@@ -85,7 +85,7 @@ class Predictor:
         if labels is None:
             test = read_test(data, self.model.schema, self.classes, ReadOptions())
         else:
-            rows, truth = self._rows(data), as_arrow(labels)
+            rows, truth = self._rows(data), label_column(labels)
             test = with_labels(self.model.schema, rows, truth, self.classes, "the data")
         return measure(self.model, test)
 

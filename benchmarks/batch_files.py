@@ -26,12 +26,8 @@ def compare(title, table, folder, counts=(100, 1_000_000), **settings):
             ("pandas", "sklearn", "pandas"),
             ("pyarrow + intelex", "intelex", "arrow"),
         ):
-            command = [
-                python_of(peer),
-                PEERS / f"score_with_{script}.py",
-                folder / f"{peer}.joblib",
-            ]
-            peers[name], _ = time_command(*command, source, out)
+            command = [python_of(peer), PEERS / f"score_with_{script}.py"]
+            peers[name], _ = time_command(*command, folder / f"{peer}.joblib", source, out)
             if (pd.read_csv(out).prediction == answers).mean() < 0.97:
                 raise RuntimeError(f"{name} gives other answers")
         ratios = ", ".join(f"{seconds / ours:.1f}x {name}" for name, seconds in peers.items())
@@ -39,17 +35,8 @@ def compare(title, table, folder, counts=(100, 1_000_000), **settings):
 
 
 def _score(folder, source, repeats=3):
-    command = [
-        SVMSERVE,
-        "score",
-        "m",
-        source,
-        "-o",
-        folder / "out.csv",
-        "--store",
-        folder / "store",
-    ]
-    return time_command(*command, repeats=repeats)
+    places = ["-o", folder / "out.csv", "--store", folder / "store"]
+    return time_command(SVMSERVE, "score", "m", source, *places, repeats=repeats)
 
 
 def _ten_million(folder):

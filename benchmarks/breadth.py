@@ -1,6 +1,7 @@
 """Every feature through every interface, on generated inputs of unusual shapes."""
 
 import time
+from functools import partial
 
 import batch_files
 import in_process
@@ -45,6 +46,8 @@ def python_suite(data, folder):
     usual = clusters(4000, 12)
     for name, parts, C, gamma in (
         ("100 rows of 4 columns", clusters(100, 4), 1, 0.25),
+        ("400 rows of 15 columns", clusters(400, 15, 3), 4, 0.05),
+        ("6,000 rows of 300 columns", clusters(6000, 300, 5, 0.5, test_rows=2000), 4, 0.002),
         ("100 classes", clusters(3000, 20, 100, spread=0.4, test_rows=1000), 1, 0.02),
         ("1,000 columns", clusters(2500, 1000, test_rows=1000), 1, 0.001),
         ("sparse, 20,000 columns", words(2500, 20_000), 1, 1),
@@ -62,27 +65,40 @@ def python_suite(data, folder):
         ("100 classes", clusters(3000, 20, 100, spread=0.4)),
         ("1,000 columns", clusters(2500, 1000)),
         ("sparse, 20,000 columns", words(2500, 20_000)),
+        ("sparse, 30,000 rows of 150,000 columns", words(30_000, 150_000)),
+        ("5,000 rows of 40 columns", clusters(5000, 40, 4)),
         ("150,000 rows", large),
     ):
         yield from _linear(name, parts, folder)
     yield tuning.compare_search("100 rows of 4 columns", clusters(100, 4, test_rows=5000), folder)
-    yield tuning.compare_search(
-        "1,000 rows of 30 columns", clusters(1000, 30, 3, test_rows=5000), folder
-    )
+    medium = clusters(1000, 30, 3, test_rows=5000)
+    yield tuning.compare_search("1,000 rows of 30 columns", medium, folder)
+    for rows in (100, 10_000):
+        yield _evaluate(clusters(rows, 8, 3), folder)
     for columns in (4, 20):
         X, y, test, _ = parts = clusters(3000, columns)
         model = svmserve.train(X, y, C=1, gamma=1 / columns, scale="none")
-        theirs = ask_peer(
-            "sklearn", "explain", data=public_sets.for_peer(parts, folder), C=1, gamma=1 / columns
-        )
-        ours = best_time(lambda model=model, row=test[:1]: model.explain(row))
+        theirs = _ask("explain", parts, folder, C=1, gamma=1 / columns)
+        ours = best_time(partial(model.explain, test[:1]))
         yield Row(f"explain, one row of {columns} columns", ours, {"SHAP": theirs})
     yield from _against_the_matrix_product()
 
 
+def _ask(task, parts, folder, **settings):
+    return ask_peer("sklearn", task, data=public_sets.for_peer(parts, folder), **settings)
+
+
+def _evaluate(parts, folder):
+    X, y, test, truth = parts
+    theirs = _ask("evaluate", parts, folder, C=1, gamma=0.1)
+    model = svmserve.train(X, y, C=1, gamma=0.1, scale="none")
+    ours = best_time(lambda: model.evaluate(test, truth))
+    return Row(f"evaluate in Python, {len(test):,} rows", ours, {"scikit-learn": theirs})
+
+
 def _linear(name, parts, folder):
     X, y, test, _ = parts
-    theirs = ask_peer("sklearn", "linear", data=public_sets.for_peer(parts, folder), C=1)
+    theirs = _ask("linear", parts, folder, C=1)
 
     def train():
         return svmserve.train(X, y, kernel="linear", C=1, scale="none")
@@ -163,6 +179,7 @@ def http_suite(data, folder):
         "4 columns RBF", as_table(clusters(100, 4)), folder, routes=routes, gamma=0.25, **rbf
     )
     yield _start_up(folder)
+    yield _lone_caller(folder)
     many = as_table(clusters(3000, 20, 100, spread=0.4))
     yield from over_http.compare(
         "100 classes RBF", many, folder, counts=(1, 100), routes=routes[:1], gamma=0.02, **rbf
@@ -177,14 +194,23 @@ def http_suite(data, folder):
 
     parts = clusters(3000, 20)
     _, rows = over_http.prepare(as_table(parts), folder, C=1, gamma=0.05, scale=False)
-    theirs = ask_peer(
-        "sklearn", "explain", data=public_sets.for_peer(parts, folder), C=1, gamma=0.05
-    )
+    theirs = _ask("explain", parts, folder, C=1, gamma=0.05)
     with servers.ours(folder) as (url, _):
         load = servers.wrk(url, over_http.as_json(rows[:1], "explain"), folder, connections=1)
     yield Row(
         "HTTP, 20 columns RBF, 1 row /explain", load.seconds, {"SHAP, with no server": theirs}
     )
+
+
+def _lone_caller(folder):
+    """One connection, so that no two requests are scored together."""
+    row = pd.read_csv(folder / "table.csv").drop(columns="label")[:1]
+    call, files = over_http.as_json(row, "name"), (folder / "sklearn.joblib", folder / "table.csv")
+    with servers.peer(name := "FastAPI + ONNX Runtime", folder, *files) as (url, _):
+        theirs = servers.wrk(url, call, folder, connections=1)
+    with servers.ours(folder) as (url, _):
+        ours = servers.wrk(url, call._replace(path="/predict"), folder, connections=1)
+    return Row("HTTP, 4 columns RBF, 1 row, a lone caller", ours.seconds, {name: theirs.seconds})
 
 
 def _start_up(folder):

@@ -28,8 +28,16 @@ class UnsupportedError(SvmserveError):
     """The model lacks what this question needs."""
 
 
-def did_you_mean(name: str, known: Iterable[str], likeness: float = 0.6) -> str:
-    """A hint with the nearest known name, to append to a message; empty if none is near."""
+def nearest(name: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
     spellings = {candidate.casefold(): candidate for candidate in known}
     near = get_close_matches(name.casefold(), spellings, n=1, cutoff=likeness)
-    return f" (did you mean {spellings[near[0]]!r}?)" if near else ""
+    return spellings[near[0]] if near else None
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A hint with the nearest known name, to append to a message; empty if none is near."""
+    return f" (did you mean {near!r}?)" if (near := nearest(name, known)) else ""
+
+
+def missing_cause(misspelling: str | None) -> str:
+    return f"it is missing (misspelt as {misspelling!r}?)" if misspelling else "it is missing"

@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Array, Floats, Ints, Matrix
+from .arrays import Array, Floats, Ints, Matrix, dense
 from .compiler import compiled, inlined
 from .kernel import BLOCK_POINTS, BLOCK_ROWS, RUN, exponents
 from .machines import Rbf
 from .pairs import worst_margins
 from .scores import Rule
 from .simd import BYTES, aligned, exp2, fma, load, splat, store, total
-from .space import Points, Rows, Space, padded
+from .space import Points, Rows, Space, padded, stretched
 
 _UNIT_32, _UNIT_64 = 2.0**-24, 2.0**-53
 _EXACT = 1e-6  # how near a float64 margin is promised to be to the true one
@@ -68,8 +68,12 @@ class Expansion:
 
     def certain_labels(self, features: Matrix, rule: Rule, classes: int) -> Ints:
         """Each row's class, or -1 where rounding leaves it in doubt."""
-        rivals = classes if rule in ("ovo", "vote") else 0
-        return _certain_labels(self.space.rows(features), self._layout, rivals, rule == "vote")
+        paired_classes = classes if rule in ("ovo", "vote") else 0
+        space, how = self.space, (self._layout, paired_classes, rule == "vote")
+        if space.centre is None:
+            return _certain_labels(space.rows(features), *how)
+        matrix = np.ascontiguousarray(dense(features))
+        return _certain_of_dense(matrix, space.centre, space.stretch, *how)
 
 
 def _blocks(sizes: list[int]) -> Ints:
@@ -148,15 +152,25 @@ def _certain_labels(rows: Rows, layout: Layout, paired_classes: int, by_vote: bo
     """`paired_classes` is 0 unless the outputs are pair margins."""
     margins, errors = _expand(rows, layout)
     scores = worst_margins(margins, paired_classes) if paired_classes else margins
-    is_binary, labels = scores.shape[1] == 1, np.empty(len(scores), np.intp)
+    labels = np.empty(len(scores), np.intp)
+    first = 1 if scores.shape[1] == 1 else 0  # a lone output f is class 1's score, and -f class 0's
     for row in range(len(scores)):
-        winner, best, second = 0, -scores[row, 0] if is_binary else -np.inf, -np.inf
+        winner, best, second = 0, -scores[row, 0] if first else -np.inf, -np.inf
         for column in range(scores.shape[1]):
             score = scores[row, column]
             second = max(second, min(best, score))
-            winner = column + is_binary if score > best else winner
+            winner = first + column if score > best else winner
             best = max(best, score)
         # Only a class that beats every other is sure to win a vote.
         is_clear = best - second > 2 * errors[row] and (best > errors[row] or not by_vote)
         labels[row] = winner if is_clear else -1
     return labels
+
+
+@compiled
+def _certain_of_dense(
+    matrix: Floats, centre: Floats, stretch: float, layout: Layout, paired: int, by_vote: bool
+) -> Ints:
+    """In one call, since for a few rows each call costs more than its work."""
+    rows = stretched(matrix, centre, stretch, layout.points.subtract, layout.coefficients)
+    return _certain_labels(rows, layout, paired, by_vote)

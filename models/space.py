@@ -63,7 +63,7 @@ class Space:
     def rows(self, matrix: Matrix) -> Rows:
         if self.centre is not None:
             matrix = np.ascontiguousarray(dense(matrix))
-            return Rows(*_stretch(matrix, self.centre, self.stretch, self.subtract, self.like))
+            return stretched(matrix, self.centre, self.stretch, self.subtract, self.like)
         matrix = csr(matrix)
         values, starts = matrix.data * self.stretch, matrix.indptr.astype(np.intp)
         squares = squared_lengths(matrix) * self.stretch**2
@@ -88,9 +88,9 @@ def padded(order: Ints) -> Ints:
 
 
 @compiled
-def _stretch(
+def stretched(
     matrix: Floats, centre: Floats, stretch: float, keep_zeros: bool, like: Array
-) -> tuple[Ints, Array, Array, Array]:
+) -> Rows:
     count, width = matrix.shape
     nonzeros = 0
     for row in range(count):
@@ -112,7 +112,7 @@ def _stretch(
                 features[end], values[end] = j, (matrix[row, j] - centre[j]) * stretch
                 end += np.uintp(matrix[row, j] != centre[j])
         starts[row + 1] = end
-    return starts, features, values, halves
+    return Rows(starts, features, values, halves)
 
 
 @inlined

@@ -2,7 +2,7 @@
 
 from pydantic_core import ErrorDetails
 
-from ..models.errors import did_you_mean
+from ..models.errors import did_you_mean, missing_cause, nearest
 from ..models.schema import Schema
 from .errors import MAX_DETAILS, Detail, detail
 
@@ -35,7 +35,6 @@ def _cause(schema: Schema, problem: ErrorDetails) -> tuple[str | None, str] | No
     if kind == "extra_forbidden":
         return column, f"there is no such column{did_you_mean(column, names)}"
     if kind == "missing":
-        near = did_you_mean(column, given.keys() - schema.layout)
-        return column, "it is missing" + near.replace("did you mean", "misspelt as")
+        return column, missing_cause(nearest(column, given.keys() - schema.layout))
     wanted = "text" if names.index(column) in schema.categories else "a finite number"
     return column, f"expected {wanted} or null"

@@ -56,7 +56,8 @@ def as_text(column: pa.Array) -> pa.Array:
 def without_unit(column: pa.Array, unit: str) -> pa.Array:
     if not unit or is_numeric(column):
         return column
-    return pc.replace_substring_regex(as_text(column), rf"(?i)[\s\pZ]*\Q{unit}\E\s*$", "")
+    # Only after a digit, or the unit A would take the end of NA. In a unit, case is the meaning.
+    return pc.replace_substring_regex(as_text(column), rf"(\d\)?)[\s\pZ]*\Q{unit}\E\s*$", r"\1")
 
 
 def codes(column: pa.Array, category: Category) -> Floats:

@@ -67,9 +67,8 @@ def _unit(cells: pa.Array, forced: bool) -> str:
     texts = {spell(cell).strip() for cell in distinct(_sample(cells))[0] if cell is not None}
     found = filter(None, map(_WITH_UNIT.fullmatch, texts))
     units = Counter(match[2] for match in found if looks_numeric(match[1]))
-    if len(units) != 1 or not (forced or units.total() > max(20, 0.9 * len(texts))):
-        return ""
-    return next(iter(units))
+    unit, count = units.most_common(1)[0] if units else ("", 0)
+    return unit if forced or count > max(20, 0.9 * len(texts)) else ""
 
 
 def _sample(cells: pa.Array) -> pa.Array:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from ..models.errors import did_you_mean
+from ..models.errors import missing_cause, nearest
 from ..models.schema import Schema, Spellings, fold
 
 Record = Mapping[Any, Any]
@@ -45,7 +45,7 @@ def missing_key(keys: Collection[Any], schema: Schema, strict: bool) -> tuple[st
     strays = given.keys() - set(map(fold, schema.layout + schema.names))
     for column in schema.columns:
         if fold(column.name) not in given:
-            near = did_you_mean(column.name, [given[key] for key in strays], likeness=0.8)
+            near = nearest(column.name, [given[key] for key in strays], likeness=0.8)
             if near or (strict and not column.blanks):
-                return column.name, "it is missing" + near.replace("did you mean", "misspelt as")
+                return column.name, missing_cause(near)
     return None

@@ -31,12 +31,8 @@ def open_memory(data: Any, labels: Any = None, optional: Sequence[str] = ()) -> 
     has_header = names is not None
     names = names or [unnamed(at) for at in range(len(columns))]
     if labels is not None:
-        if getattr(labels, "shape", ())[1:] == (1,):
-            labels = np.asarray(labels)[:, 0]
-        if np.ndim(labels) != 1:
-            raise InputError("The labels must be one column.")
         target = next(name for name in ("label" + "_" * n for n in count_up()) if name not in names)
-        names, columns = [*names, target], [*columns, labels]
+        names, columns = [*names, target], [*columns, label_column(labels)]
     check_unique(names)
     if any(len(column) != count for column in columns):
         raise InputError("The columns and labels must all have the same length.")
@@ -52,8 +48,16 @@ def open_memory(data: Any, labels: Any = None, optional: Sequence[str] = ()) -> 
     )
 
 
+def label_column(labels: Any) -> pa.Array:
+    if getattr(labels, "shape", ())[1:] == (1,):
+        labels = np.asarray(labels)[:, 0]
+    if np.ndim(labels) != 1:
+        raise InputError("The labels must be one column.")
+    return _arrow(labels)
+
+
 def _chunk(columns: list[Any], count: int, sparse: Any, records: Any, wanted: Wanted) -> Chunk:
-    arrays = {at: as_arrow(columns[at]) for at in wanted}
+    arrays = {at: _arrow(columns[at]) for at in wanted}
     return Chunk(arrays, range(count), sparse=sparse, records=records)
 
 
@@ -75,7 +79,7 @@ def _columns(data: Any) -> tuple[list[str] | None, list[Any]]:
     raise InputError("Give a data frame, a 2-D array or a list of rows; for one row, [row].")
 
 
-def as_arrow(column: Any) -> pa.Array:
+def _arrow(column: Any) -> pa.Array:
     if isinstance(column, list | tuple):
         return from_values(column)
     if not isinstance(column, pa.Array | pa.ChunkedArray):

@@ -158,8 +158,9 @@ def _open_bytes(path: str, stack: ExitStack) -> tuple[IO[bytes], Callable[[], fl
 
 
 def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
-    """Folders, and the hidden files that macOS adds, do not count."""
-    files = [name for name in archive.namelist() if name.rpartition("/")[2][:1] not in ("", ".")]
+    """Folders, and the files that macOS adds, do not count."""
+    names = (name for name in archive.namelist() if not name.startswith("__MACOSX/"))
+    files = [name for name in names if not name.endswith(("/", ".DS_Store"))]
     if len(files) != 1:
         raise InputError(f"a zip archive must hold exactly one file, and this has {len(files)}.")
     return archive.open(files[0])

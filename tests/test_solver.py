@@ -179,6 +179,30 @@ def test_a_fold_owes_nothing_to_the_fit_that_it_starts_from(rule):
     assert ours.support_vectors == cold.support_vectors
 
 
+def test_wide_rows_that_all_clear_the_margin_are_fitted():
+    y = np.arange(1400) % 2
+    noise = sparse.random_array((1400, 1100), density=0.002, rng=1)
+    X = sparse.hstack([sparse.csr_array(np.eye(2)[y]), noise], format="csr")
+    machine = next(SquaredHinge(X, y, "binary").path(np.ones(1400), None, [1e12])).machine
+    assert ((2 * y - 1) * (X @ machine.weights + machine.intercepts)[:, 0] > 0.999).all()
+
+
+def test_a_mirrored_kernel_gives_libsvms_model_on_any_number_of_cores():
+    X, y = np.random.default_rng(0).normal(size=(1200, 150)), np.arange(1200) % 2
+    assert_as_libsvm(X, y, C=1, gamma=0.01)
+    with one_core():
+        alone = SVC(gamma=0.01).fit(X, y)
+    np.testing.assert_array_equal(alone.dual_coef_, SVC(gamma=0.01).fit(X, y).dual_coef_)
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"C": 0}, {"gamma": np.inf}, {"gamma": "big"}, {"kernel": None}, {"class_weight": 1}]
+)
+def test_a_bad_parameter_is_refused_by_name(wrong):
+    with pytest.raises(ValueError, match=f"^{next(iter(wrong))} must be"):
+        SVC(**wrong).fit(*blobs(30))
+
+
 @parametrize_with_checks([SVC(), SVC(kernel="linear")])
 def test_scikit_learns_estimator_checks(estimator, check):
     check(estimator)

@@ -325,3 +325,18 @@ def test_numbers_with_one_unit_are_numbers(unit):
 def test_a_few_amounts_with_a_unit_are_categories():
     table = TABLE.assign(age=(TABLE.age % 2 * 24 + 36).astype(str) + " months")
     assert learn(table.to_csv(index=False)).schema.columns[0].values == ("36 months", "60 months")
+
+
+@pytest.mark.parametrize(("unit", "missing"), [("A", "NA"), ("A", "N/A"), ("l", "null")])
+def test_a_unit_leaves_the_words_for_a_missing_number_alone(unit, missing):
+    written = (TABLE.income.astype(str) + f" {unit}").where(TABLE.index != 3, missing)
+    rows = learn(TABLE.assign(income=written).to_csv(index=False)).rows
+    np.testing.assert_array_equal(rows[:, 1], TABLE.income.where(TABLE.index != 3))
+
+
+@pytest.mark.parametrize("row", [0, 1])
+def test_one_amount_in_another_unit_is_an_error_wherever_it_stands(row):
+    table = people(3000)
+    written = (table.income.astype(str) + " mW").where(table.index != row, "5 MW")
+    with pytest.raises(InputError, match=f"line {row + 2}, column 'income': '5 MW' is not"):
+        learn(table.assign(income=written).to_csv(index=False))

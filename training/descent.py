@@ -30,7 +30,8 @@ class _Rows(NamedTuple):
 class Descent:
     def __init__(self, features: Matrix) -> None:
         self.features = features = csr(features)
-        starts, indices = features.indptr.astype(np.intp), features.indices.astype(np.uint32)
+        starts = features.indptr.astype(np.intp)
+        indices = features.indices.astype(np.int32, copy=False).view(np.uint32)
         self.rows = _Rows(starts, indices, features.data, squared_lengths(features) + 1)
 
     def path(self, signs: Floats, weights: Floats, costs: Sequence[float]) -> Iterator[Solution]:

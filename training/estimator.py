@@ -21,18 +21,14 @@ from .dual import TOLERANCE, Dual, DualFit
 from .duplicates import distinct_rows
 
 _identity = lru_cache(maxsize=4)(Encoding.identity)
-# The words that each parameter may be, and what else.
-_PARAMETERS: dict[str, tuple[tuple[str, ...], Any]] = {
-    "C": ((), Real),
-    "kernel": (("rbf", "linear"), ()),
-    "gamma": (("scale", "auto"), Real),
-    "tol": ((), Real),
-    "cache_size": ((), Real),
-    "class_weight": (("balanced",), dict | None),
-    "multiclass": (("ovo", "ovr"), ()),
-    "decision_function_shape": (("ovr", "ovo"), ()),
+_WORDS = {
+    "kernel": ("rbf", "linear"),
+    "gamma": ("scale", "auto"),
+    "class_weight": ("balanced",),
+    "multiclass": ("ovo", "ovr"),
+    "decision_function_shape": ("ovr", "ovo"),
 }
-_KINDS = {Real: ["a positive number"], dict | None: ["a dict", "None"], (): []}
+_NUMBERS = ("C", "gamma", "tol", "cache_size")
 _MATRIX = {"accept_sparse": "csr", "dtype": np.float64}
 
 
@@ -124,14 +120,18 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _check_parameters(self) -> None:
-        for name, (words, kind) in _PARAMETERS.items():
-            value = getattr(self, name)
-            if kind is Real and isinstance(value, Real):
-                is_valid = 0 < float(value) < math.inf or (name, float(value)) == ("C", math.inf)
+        """scikit-learn's own checks would cost a tenth of a small fit."""
+        for name in (*_WORDS, *_NUMBERS):
+            value, words = getattr(self, name), _WORDS.get(name, ())
+            if isinstance(value, str):
+                is_valid = value in words
+            elif name in _NUMBERS and isinstance(value, Real):
+                is_valid = float(value) > 0 and (name == "C" or math.isfinite(value))
             else:
-                is_valid = value in words if isinstance(value, str) else isinstance(value, kind)
+                is_valid = name == "class_weight" and isinstance(value, dict | None)
             if not is_valid:
-                allowed = [*map(repr, words), *_KINDS[kind]]
+                other = "a positive number" if name in _NUMBERS else "a dict"
+                allowed = [*map(repr, words), *[other] * (name in (*_NUMBERS, "class_weight"))]
                 raise InputError(f"{name} must be {' or '.join(allowed)}, not {value!r}.")
 
     def _rows(self, X: Any) -> Matrix:

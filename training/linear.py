@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..models.arrays import WIDE, Floats, Ints, Matrix
+from ..models.arrays import WIDE, Floats, Ints, Matrix, squared_lengths
 from ..models.machines import Linear
 from ..models.scores import Rule
 from ..models.threads import spread
@@ -17,13 +17,12 @@ from .learner import Fit, margin_width, sides
 from .newton import Solution, newton_path
 
 _THREADS_FROM_CELLS = 200_000  # on a smaller table, threads would mostly wait for the GIL
-_STATE_CELLS = 1 << 24  # that the outputs may keep between them, from one C to the next
+_LARGE_MODEL = 1 << 22  # weights
+_STATE_CELLS = 1 << 24
 
 
 class SquaredHinge:
     """A `Learner`: by Newton's method, or by descent where there are more features than rows."""
-
-    on_threads = True
 
     def __init__(self, features: Matrix, labels: Ints, rule: Rule) -> None:
         self.features, self.labels, self.rule, self.descent = features, labels, rule, None
@@ -32,26 +31,39 @@ class SquaredHinge:
 
             self.descent = Descent(features)
         self.sides = sides(rule, int(labels.max()) + 1)
+        # Large models are fitted one at a time, with their outputs side by side.
+        self.on_threads: bool = len(self.sides) * features.shape[1] <= _LARGE_MODEL
         # Each problem has one optimum, and a fold's is a few steps from that of all the rows.
         self._of_all_rows: list[Floats | None] = [None] * len(self.sides)
 
     def path(self, weights: Floats, gamma: float | None, costs: Sequence[float]) -> Iterator[Fit]:
+        """A fit to all the rows is also kept, for later paths to start from."""
         paths = [self._path_of(output, weights, costs) for output in range(len(self.sides))]
-        count, width = self.features.shape
-        state = count + (width if width > WIDE else width**2)
-        if self.rule == "ovo" or len(paths) * state > _STATE_CELLS:  # a pair keeps its rows too
-            paths = list(map(iter, spread(list, paths)))
+        if self._is_state_large():
+            finished = spread(list, paths)
+            paths = [iter(solutions) for solutions in finished]
         is_small = self.features.size < _THREADS_FROM_CELLS
         for _ in costs:
-            solutions = list(map(next, paths)) if is_small else spread(next, paths)
+            fit, w = self._joined(list(map(next, paths)) if is_small else spread(next, paths))
             if weights.all():
-                self._of_all_rows = [solution.w for solution in solutions]
-            is_support = np.zeros(count, bool)
-            for solution in solutions:
-                is_support[solution.support] = True
-            w = np.column_stack([solution.w for solution in solutions])
-            margin = margin_width((w[:-1] ** 2).sum(axis=0))
-            yield Fit(Linear(w[:-1], w[-1]), int(is_support.sum()), margin)
+                self._of_all_rows = list(w.T)
+            yield fit
+
+    def _is_state_large(self) -> bool:
+        """Whether each output must finish its path alone, for what it keeps from C to C."""
+        count, width = self.features.shape
+        if self.rule == "ovo" and not self.descent:  # a copy of its rows
+            return True
+        cells: int = count + (0 if width > WIDE else width**2)
+        return len(self.sides) * cells > _STATE_CELLS
+
+    def _joined(self, solutions: list[Solution]) -> tuple[Fit, Floats]:
+        is_support = np.zeros(len(self.labels), bool)
+        for solution in solutions:
+            is_support[solution.support] = True
+        w = np.column_stack([solution.w for solution in solutions])
+        margin = margin_width(squared_lengths(w[:-1].T))
+        return Fit(Linear(w[:-1], w[-1]), int(is_support.sum()), margin), w
 
     def _path_of(self, output: int, weights: Floats, costs: Sequence[float]) -> Iterator[Solution]:
         signs, start = self.sides[output][self.labels], self._of_all_rows[output]

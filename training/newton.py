@@ -43,12 +43,8 @@ class _Newton:
     def __init__(
         self, features: Matrix, signs: Floats, weights: Floats, start: Floats | None
     ) -> None:
-        self.features, self.signs, self.weights, self.is_used = (
-            features,
-            signs,
-            weights,
-            weights > 0,
-        )
+        self.features, self.signs, self.weights = features, signs, weights
+        self.is_used = weights > 0
         self.is_exact = features.shape[1] <= WIDE
         self.regression = (ExactRidge if self.is_exact else IterativeRidge)(features, signs)
         self.w = np.zeros(features.shape[1] + 1) if start is None else start

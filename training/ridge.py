@@ -9,16 +9,18 @@ from ..models.arrays import Floats, Ints, Matrix, dense
 from ..models.threads import checkpoint, spread
 
 _TILE_CELLS = 1 << 19
+_PRODUCT_CELLS = 1 << 21
 
 
 def outputs(features: Matrix, w: Floats) -> Floats:
     """features @ w[:-1] + w[-1], without a float64 copy of float32 features."""
     slope, count = w[:-1].astype(features.dtype), features.shape[0]
-    if len(parts := range(0, count, count // (features.size // (8 * _TILE_CELLS) + 1) + 1)) == 1:
+    if (tiles := features.size // _PRODUCT_CELLS) < 2:
         products = features @ slope
     else:
-        tiles = spread(lambda top: features[top : top + parts.step] @ slope, parts)
-        products = np.concatenate(tiles)
+        step = count // tiles + 1
+        parts = spread(lambda top: features[top : top + step] @ slope, range(0, count, step))
+        products = np.concatenate(parts)
     found: Floats = np.add(products, w[-1], dtype=np.float64)
     return found
 

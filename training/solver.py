@@ -21,12 +21,14 @@ from ..models.arrays import Array, Floats, Ints
 from ..models.compiler import compiled
 from ..models.kernel import BLOCK_POINTS
 from ..models.simd import aligned
-from ..models.threads import free_cores, spread
+from ..models.threads import checkpoint, free_cores, spread
 from .gram import ZERO, Cache, Gram, claim, fill, new_cache, subtract
 from .working_set import WORKING_SET, Problem, choose, improve, intercept, violators
 
 _CACHE_FROM_NONZEROS = 48  # under this many a row, recomputing beats reading memory
-_MIRROR_FROM_WIDTH = 128
+_MIRROR_FROM_WIDTH = 128  # narrower rows are quicker to multiply than to mirror
+_MIRROR_FROM_VIOLATORS = 0.6  # as a share of the members
+_MIRRORED_STRIP, _STRIP_ROWS = 128, 1024
 _SHARE_FROM_WORK = 160_000  # multiplications in a kernel row, from which threads share a problem
 _SHARE_FROM_ENTRIES = 1_000_000  # and cached entries, from which they share an update
 _WORK_PER_CALL = 2e9  # multiplications between returns to Python, where Ctrl-C is felt
@@ -93,11 +95,15 @@ def _fill_whole(gram: Gram, members: Ints, table: Array) -> Cache:
 
     def fill_strip(bounds: tuple[int, int]) -> None:
         first, last = bounds
-        fill(gram, members, cache, every[first * is_mirrored :], first, last)
+        # A few rows at a time, since the first touch of their memory can take a second.
+        for top in range(first if is_mirrored else 0, len(every), _STRIP_ROWS):
+            checkpoint()
+            fill(gram, members, cache, every[top : top + _STRIP_ROWS], first, last)
         if is_mirrored:
             table[first:last, last:] = table[last:, first:last].T
 
-    spread(fill_strip, _ranges(len(every), len(every), 128 if is_mirrored else BLOCK_POINTS))
+    width = _MIRRORED_STRIP if is_mirrored else BLOCK_POINTS
+    spread(fill_strip, _ranges(len(every), len(every), width))
     return cache
 
 
@@ -154,7 +160,7 @@ def _solve_on_threads(
         if may_hold_all and batch.steps[p]:
             # If most members are still wrong after a round, most of their rows will be wanted.
             may_hold_all = False
-            if violators(problem) > 0.6 * len(members):
+            if violators(problem) > _MIRROR_FROM_VIOLATORS * len(members):
                 cache = _fill_whole(gram, members, cache.store)
         if len(missing := claim(cache, working)):
             _by_columns(partial(fill, gram, members, cache, missing), len(members), parts)

@@ -25,4 +25,5 @@ def warm_up() -> None:
     ):
         train_model(data, settings).warm()
     train_model(wide, Settings("linear", 1))
+    train_model(wide, Settings("rbf", 1, 1)).warm()
     class_scores(np.zeros((1, 3)), "ovo", 3)

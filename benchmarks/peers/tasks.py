@@ -79,6 +79,19 @@ def linear(data, C):
     }
 
 
+def evaluate(data, C, gamma):
+    from sklearn.metrics import classification_report, confusion_matrix
+
+    X, y, test, truth = _load(data)
+    svm = _svc("scikit-learn", C=C, gamma=gamma).fit(X, y)
+
+    def measure():
+        answers = svm.predict(test)
+        return classification_report(truth, answers), confusion_matrix(truth, answers)
+
+    return best_time(measure)
+
+
 def explain(data, C, gamma):
     """KernelExplainer's default sampling, against one typical row as svmserve has it."""
     import shap
