@@ -24,6 +24,26 @@ def dense(matrix: Matrix) -> Floats:
     return values
 
 
+def canonical(matrix: Matrix) -> Matrix:
+    """Sparse rows with their indices in order and none repeated. The given ones are not changed."""
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
+
+
+def row_range(matrix: Matrix, first: int, last: int) -> Matrix:
+    """matrix[first:last]. scipy's own slice takes longer than a product with the rows."""
+    if is_dense(matrix):
+        return matrix[first:last]
+    starts = matrix.indptr[first : last + 1]
+    # Set afterwards, since the constructor would copy them.
+    part, entries = csr((len(starts) - 1, matrix.shape[1])), slice(starts[0], starts[-1])
+    part.data, part.indices = matrix.data[entries], matrix.indices[entries]
+    part.indptr = starts - starts[0]
+    return part
+
+
 def scale_columns(matrix: Matrix, factors: Floats) -> Matrix:
     if is_dense(matrix):
         return matrix * factors

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from .arrays import WIDE, Floats, Matrix, csr, is_dense, scale_columns
+from .arrays import WIDE, Floats, Matrix, canonical, csr, is_dense, scale_columns
 from .machines import Linear
 from .schema import Number, Schema
 
@@ -51,7 +51,7 @@ class Encoding:
     def encode(self, rows: Matrix) -> Matrix:
         """The result may be `rows` itself."""
         if self.schema.sparse_width:
-            features = scale_columns(rows, self.scale)
+            features = scale_columns(canonical(rows), self.scale)
         elif self.schema.categories:
             features = self._one_hot(self.centre(rows))
         elif self._is_unscaled and rows.dtype == np.float64 and rows.flags.carray:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Floats, Ints, Matrix, csr, dense, is_dense, squared_lengths, stack
+from .arrays import Floats, Ints, Matrix, canonical, csr, dense, is_dense, squared_lengths, stack
 from .machines import Linear, Rbf, pair_outputs
 from .profile import Density
 from .schema import Label, Schema
@@ -55,7 +55,6 @@ def _sparse_products(rows: Matrix, weights: Floats, mix: Floats) -> Matrix:
     slopes += mix[owners, minus] * weights[rows.indices, minus] * (minus != plus)
     products = csr((rows.data * slopes, rows.indices, rows.indptr), shape=rows.shape, copy=True)
     products.eliminate_zeros()
-    products.sort_indices()
     return products
 
 
@@ -95,7 +94,7 @@ class Explainer:
     def _by_tile(self, rows: Matrix, mix: Floats, order: Ints) -> Matrix:
         """`order` brings the rows of one contest together, since they share their vectors."""
         if self.schema.sparse_width and (linear := self.scorer.linear):
-            return _sparse_products(rows, linear.weights, mix)
+            return _sparse_products(canonical(rows), linear.weights, mix)
         step = _TILE_CELLS // self.widest + 1
         tiles = np.split(order, range(step, len(order), step))
         parts = spread(lambda tile: self._contributions(rows[tile], mix[tile]), tiles)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .arrays import WIDE, Array, Floats, Ints, Matrix, is_dense
+from .arrays import WIDE, Array, Floats, Ints, Matrix, is_dense, row_range
 from .encoding import Encoding, FoldedLinear
 from .errors import InputError
 from .machines import Linear, Machine, Rbf
@@ -24,6 +24,7 @@ _TILE_CELLS = 1 << 16  # a tile's arrays stay in the cache
 _TILE_WORK = 1 << 27  # and a tile takes a few milliseconds, so that threads end together
 _LINEAR_TILE_CELLS = 1 << 19  # smaller tiles of so quick a model would not repay threads
 _SPARSE_CELLS = 32
+_LOOK_UP_WORK = 24  # the multiplications that fetching one nonzero's weights is worth
 _THREADS_FROM_WORK = 1 << 24  # about a third of a millisecond
 _SKIPPED_CALLS = 16
 
@@ -50,7 +51,10 @@ class Scorer:
             self.work = machine.vectors.shape[0] * (cells + len(machine.coefficients) + 16)
             tile = min(_TILE_CELLS // max(cells, outputs), _TILE_WORK // self.work)
         else:
-            tile = _LINEAR_TILE_CELLS // (self.work if schema.categories else max(cells, outputs))
+            if schema.sparse_width:
+                self.work += cells * _LOOK_UP_WORK
+            copied = self.work if schema.categories else max(len(schema.columns), outputs)
+            tile = _LINEAR_TILE_CELLS // copied
         self._skips = 0
         self.tile = max(64, tile // 64 * 64)
 
@@ -91,8 +95,9 @@ class Scorer:
         step = math.ceil(count / tiles / 4) * 4
 
         def of_tile(top: int) -> Array:
-            tile = slice(top, top + step)
-            return _quietly(answer, rows[tile if only is None else only[tile]])
+            if only is None:
+                return _quietly(answer, row_range(rows, top, top + step))
+            return _quietly(answer, rows[only[top : top + step]])
 
         return np.concatenate(spread(of_tile, range(0, count, step)))
 

@@ -139,9 +139,6 @@ def _sparse_rows(schema: Schema, data: Any) -> Matrix:
     rows = csr(data, dtype=np.float64)
     if rows.ndim != 2 or rows.shape[1] != schema.width or not np.isfinite(rows.data).all():
         raise InputError(f"The model reads rows of {schema.width} finite numbers.")
-    if not rows.has_canonical_format:
-        rows = rows.copy()
-        rows.sum_duplicates()
     return rows
 
 

@@ -131,3 +131,25 @@ print(BYTES, np.abs(margins - expected).max() < 1e-12)
     env = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     found = subprocess.check_output([sys.executable, "-c", code], env=env, cwd=tmp_path, text=True)
     assert found == "64 True\n"
+
+
+@pytest.mark.parametrize("options", [{"kernel": "linear"}, {"gamma": 0.3}])
+def test_sparse_rows_give_the_same_scores_in_tiles(options):
+    X = sparse.random_array((301, 2000), density=0.002, format="csr", rng=0)
+    model = svmserve.train(X, np.arange(301) % 3, C=1, **options)
+    whole = model.decision_scores(X)
+    model.model.scorer.tile = 64
+    np.testing.assert_array_equal(model.decision_scores(X), whole)
+    np.testing.assert_array_equal(model.predict(X), whole.argmax(axis=1))
+
+
+@pytest.mark.parametrize("options", [{"kernel": "linear"}, {"gamma": 0.3}])
+def test_a_repeated_index_counts_as_its_sum_and_stays_as_it_was(options):
+    X, y = sparse.random_array((60, 2000), density=0.01, format="csr", rng=0), np.arange(60) % 2
+    parts = (X.data.repeat(2) / 2, X.indices.repeat(2), 2 * X.indptr)
+    halves, model = sparse.csr_array(parts, X.shape), svmserve.train(X, y, C=1, **options)
+    estimator = svmserve.SVC(**options).fit(halves, y)
+    for answer in (model.decision_scores, estimator.decision_function):
+        np.testing.assert_allclose(answer(halves), answer(X), atol=1e-12)
+    assert model.explain(halves)["contributions"] == model.explain(X)["contributions"]
+    assert halves.nnz == 2 * X.nnz

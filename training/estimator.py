@@ -11,7 +11,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from ..models.arrays import Array, Floats, Ints, Matrix, csr, dense, is_dense
+from ..models.arrays import Array, Floats, Ints, Matrix, canonical, csr, dense, is_dense
 from ..models.encoding import Encoding
 from ..models.errors import InputError
 from ..models.machines import Linear
@@ -80,8 +80,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             )
         weights = self._with_class_weights(given, y, labels)
         if not is_dense(X):
-            X = csr(X, copy=True)
-            X.sum_duplicates()
+            X = canonical(csr(X))
         used = weights.nonzero()[0]
         if len(used) < len(labels):
             X, labels, weights, given = X[used], labels[used], weights[used], given[used]
