@@ -8,52 +8,43 @@ import gc
 import logging
 import os
 import sys
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from .. import __version__
 from ..models.errors import SvmserveError
 from . import evaluate, report, score, serve, train, transfer, versions
 from .output import printable
 
-app = typer.Typer(
-    help="From a table to a tuned, versioned SVM behind a typed HTTP API.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
+INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order of use, and not of the alphabet."""
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[
+        *(serve.demo, train.train, serve.serve, score.score, evaluate.evaluate, report.report),
+        *(versions.list_models, versions.show, versions.promote, versions.rollback),
+        *(versions.unalias, versions.delete, transfer.import_model, transfer.export),
+        train.compile_all,
+    ],
+    context_settings={"show_default": True},
 )
-app.command()(serve.demo)
-app.command()(train.train)
-app.command()(serve.serve)
-app.command()(score.score)
-app.command()(evaluate.evaluate)
-app.command()(report.report)
-app.command("list")(versions.list_models)
-app.command()(versions.show)
-app.command()(versions.promote)
-app.command()(versions.rollback)
-app.command()(versions.unalias)
-app.command()(versions.delete)
-app.command("import")(transfer.import_model)
-app.command()(transfer.export)
-app.command("compile")(train.compile_all)
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"svmserve {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    pass
+@click.version_option(__version__, message="svmserve %(version)s", help="Print the version.")
+def app() -> None:
+    """From a table to a tuned, versioned SVM behind a typed HTTP API."""
 
 
 class _ToStderr(logging.Handler):

@@ -1,8 +1,9 @@
 """`svmserve evaluate`."""
 
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Any
 
-from typer import Argument
+from click import argument, command
 
 from ..models.registry import Registry
 from . import options
@@ -13,28 +14,25 @@ from .startup import without_pandas
 _WIDEST_MATRIX = 30
 
 
+@command()
+@argument("models", nargs=-1, required=True, help="One or more models.")
+@argument("file", help="A table that has the target column.")
+@options.reading
+@options.store
+@options.json
 @without_pandas()
 def evaluate(
-    models: Annotated[list[str], Argument(help="One or more models.")],
-    file: Annotated[str, Argument(help="A table that has the target column.")],
-    format: options.Format = None,
-    sheet: options.Sheet = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    header: options.Header = None,
-    store: options.Store = None,
-    as_json: options.Json = False,
+    models: tuple[str, ...], file: str, store: Path | None, as_json: bool, **reading: Any
 ) -> None:
     """Measure models on a labelled file, side by side."""
     from ..tables.table import ReadOptions
     from ..training.evaluation import evaluate_all
 
-    reading = ReadOptions(format, separator, decimal, encoding, header, sheet)
     loaded = [Registry(store).load(reference) for reference in models]
+    measured = evaluate_all(loaded, file, ReadOptions(**reading))
     results = [
         {"model": model.name, "version": model.version, "classes": model.classes, **metrics}
-        for model, metrics in zip(loaded, evaluate_all(loaded, file, reading), strict=True)
+        for model, metrics in zip(loaded, measured, strict=True)
     ]
     if as_json:
         print_json({"models": results})

@@ -1,26 +1,44 @@
-"""Options that several commands share."""
+"""Arguments and options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Any, TypeVar
 
-from typer import Argument, Option
+import click
+from click import Choice, argument, option
 
-Model = Annotated[
-    str, Argument(help="NAME (its production version), NAME:3, NAME:latest or NAME:ALIAS.")
-]
-Store = Annotated[
-    Path | None,
-    Option(envvar="SVMSERVE_STORE", help="The folder of models. [default: BentoML's store]"),
-]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Command = TypeVar("Command", bound=Callable[..., Any])
 
-Format = Annotated[
-    Literal["csv", "parquet", "jsonl", "excel", "libsvm"] | None,
-    Option(help="The input's format, if its name and first bytes do not show it."),
-]
-Sheet = Annotated[str | None, Option(help="The sheet of a workbook. [default: the first]")]
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to work on.")]
-Separator = Annotated[str | None, Option(help="The character between the cells of a CSV file.")]
-Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark.")]
-Encoding = Annotated[str | None, Option(help="The text encoding, such as cp1251.")]
-Header = Annotated[bool | None, Option(help="Whether the file names its columns.")]
+PATH = click.Path(path_type=Path)
+
+model = argument("model", help="NAME (its production version), NAME:3, NAME:latest or NAME:ALIAS.")
+store = option(
+    "--store",
+    type=PATH,
+    envvar="SVMSERVE_STORE",
+    show_envvar=True,
+    help="The folder of models. [default: BentoML's store]",
+)
+json = option("--json", "as_json", is_flag=True, help="Print JSON.")
+promote = option("--promote", is_flag=True, help="Put the version in production.")
+scheduler = option("--scheduler", metavar="ADDRESS", help="A Dask scheduler to work on.")
+
+_READING = (
+    option(
+        "--format",
+        type=Choice(["csv", "parquet", "jsonl", "excel", "libsvm"]),
+        help="The input's format, if its name and first bytes do not show it.",
+    ),
+    option("--sheet", help="The sheet of a workbook. [default: the first table]"),
+    option("--separator", help="The character between the cells of a CSV file."),
+    option("--decimal", type=Choice([".", ","]), help="The decimal mark."),
+    option("--encoding", help="The text encoding, such as cp1251."),
+    option("--header/--no-header", default=None, help="Whether the file names its columns."),
+)
+
+
+def reading(command: Command) -> Command:
+    """Adds an option for each field of `ReadOptions`."""
+    for add in reversed(_READING):
+        command = add(command)
+    return command

@@ -1,9 +1,8 @@
 """`svmserve report`."""
 
 from pathlib import Path
-from typing import Annotated
 
-from typer import Option
+from click import command, option
 
 from ..models.files import check_replaceable, replace_file
 from ..models.registry import Registry
@@ -11,12 +10,12 @@ from . import options
 from .versions import announce
 
 
-def report(
-    model: options.Model,
-    output: Annotated[Path, Option("--output", "-o")] = Path("report.html"),
-    store: options.Store = None,
-    as_json: options.Json = False,
-) -> None:
+@command()
+@options.model
+@option("--output", "-o", type=options.PATH, default="report.html", help="The file to write.")
+@options.store
+@options.json
+def report(model: str, output: Path, store: Path | None, as_json: bool) -> None:
     """Write one self-contained page about a version. It shows some training rows."""
     from ..training.report.page import render
 

@@ -2,9 +2,11 @@
 
 import sys
 from contextlib import nullcontext, redirect_stdout
-from typing import Annotated, Any, Literal
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
 
-from typer import Argument, Exit, Option
+from click import Choice, IntRange, argument, command, option
 
 from ..models.registry import Registry
 from . import options
@@ -16,45 +18,42 @@ ROWS_REJECTED = 3
 _LISTED = 8
 
 
+@command()
+@options.model
+@argument("source", metavar="FILE", help="A file, folder, glob or URL, or - for standard input.")
+@option("--output", "-o", default="-", help="A file or URL, or -.")
+@option("--scores", is_flag=True, help="Add each class's score.")
+@option("--probabilities", is_flag=True, help="Add probabilities.")
+@option("--explain", is_flag=True, help="Add each column's contribution.")
+@option("--keep", metavar="COLUMN", multiple=True, help="Copy this column to the output.")
+@option("--max-errors", type=IntRange(min=0), default=1000, help="Fail if more rows are bad.")
+@option("--raw", is_flag=True, help="Leave CSV cells that look like formulas.")
+@option(
+    "--output-format",
+    type=Choice(["csv", "tsv", "jsonl", "parquet"]),
+    help="[default: by its name]",
+)
+@options.scheduler
+@options.reading
+@options.store
+@options.json
 @without_pandas()
 def score(
-    model: options.Model,
-    file: Annotated[str, Argument(help="A file, folder, glob or URL, or - for standard input.")],
-    output: Annotated[str, Option("--output", "-o", help="A file or URL, or -.")] = "-",
-    scores: Annotated[bool, Option("--scores", help="Add each class's score.")] = False,
-    probabilities: Annotated[bool, Option("--probabilities", help="Add probabilities.")] = False,
-    explain: Annotated[bool, Option("--explain", help="Add each column's contribution.")] = False,
-    keep: Annotated[list[str] | None, Option(help="Copy this column to the output.")] = None,
-    max_errors: Annotated[int, Option(min=0, help="Fail if more rows are bad.")] = 1000,
-    raw: Annotated[bool, Option("--raw", help="Leave CSV cells that look like formulas.")] = False,
-    output_format: Annotated[
-        Literal["csv", "tsv", "jsonl", "parquet"] | None, Option(help="[default: by its name]")
-    ] = None,
-    scheduler: options.Scheduler = None,
-    format: options.Format = None,
-    sheet: options.Sheet = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    header: options.Header = None,
-    store: options.Store = None,
-    as_json: options.Json = False,
+    max_errors: int, scheduler: str | None, store: Path | None, as_json: bool, **given: Any
 ) -> None:
     """Score files, row for row. The exit code is 3 if some rows were rejected."""
     from ..batch.job import Job, run_job
     from ..tables.table import ReadOptions
 
-    reading = ReadOptions(format, separator, decimal, encoding, header, sheet)
-    job = Job(
-        model, file, output, keep or (), scores, probabilities, explain, raw, output_format, reading
-    )
+    of_job = {field.name: given.pop(field.name) for field in fields(Job) if field.name in given}
+    job = Job(**of_job, reading=ReadOptions(**given))
     with progress_bar() as progress:
         summary = run_job(job, Registry(store), max_errors, scheduler, progress)
     # When standard output holds the rows, the summary must stay out of them.
-    with redirect_stdout(sys.stderr) if output in ("-", "/dev/stdout") else nullcontext():
+    with redirect_stdout(sys.stderr) if job.output in ("-", "/dev/stdout") else nullcontext():
         (print_json if as_json else _print_summary)(summary)
     if summary["errors"]:
-        raise Exit(ROWS_REJECTED)
+        sys.exit(ROWS_REJECTED)
 
 
 def _print_summary(summary: dict[str, Any]) -> None:

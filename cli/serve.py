@@ -6,56 +6,46 @@ import shlex
 import socket
 import sys
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Any, NoReturn
 
-from typer import BadParameter, Context, Option
+from click import BadParameter, command, option
 
 from ..models.errors import InputError
 from ..models.registry import Registry
 from . import options
 from .output import say
 
-Host = Annotated[str | None, Option(help="The address to listen on. [default: 127.0.0.1]")]
-Port = Annotated[int | None, Option(help="[default: 3000]")]
-NoAuth = Annotated[bool, Option("--no-auth", help="Without a key, answer other machines too.")]
+_host = option("--host", help="The address to listen on. [default: 127.0.0.1]")
+_port = option("--port", type=int, help="[default: 3000]")
+_no_auth = option("--no-auth", is_flag=True, help="Without a key, answer other machines too.")
 
 
-def serve(
-    context: Context,
-    host: Host = None,
-    port: Port = None,
-    workers: Annotated[
-        str | None, Option(help="A number, or auto for one a core. [default: 1]")
-    ] = None,
-    model: Annotated[str | None, Option(help="The model for requests that name none.")] = None,
-    no_auth: NoAuth = False,
-    access_log: Annotated[
-        bool, Option("--access-log", help="Print JSON for each request.")
-    ] = False,
-    max_body_mb: Annotated[float | None, Option(help="[default: 16]")] = None,
-    max_rows: Annotated[int | None, Option(help="In one request. [default: 10000]")] = None,
-    max_in_flight: Annotated[
-        int | None, Option(help="Large requests a worker. [default: 16]")
-    ] = None,
-    max_loaded_mb: Annotated[
-        float | None, Option(help="Of models a worker. [default: 1024]")
-    ] = None,
-    store: options.Store = None,
-) -> None:
+@command()
+@_host
+@_port
+@option("--workers", help="A number, or auto for one a core. [default: 1]")
+@option("--model", help="The model for requests that name none.")
+@_no_auth
+@option("--access-log", is_flag=True, help="Print JSON for each request.")
+@option("--max-body-mb", type=float, help="[default: 16]")
+@option("--max-rows", type=int, help="In one request. [default: 10000]")
+@option("--max-in-flight", type=int, help="Large requests a worker. [default: 16]")
+@option("--max-loaded-mb", type=float, help="Of models a worker. [default: 1024]")
+@options.store
+def serve(**given: Any) -> None:
     """Serve every model in the store. Each option has a variable, such as SVMSERVE_PORT.
 
     Set SVMSERVE_API_KEY to require a bearer token.
     """
-    _start(context.params)
+    _start(given)
 
 
-def demo(
-    context: Context,
-    host: Host = None,
-    port: Port = None,
-    no_auth: NoAuth = False,
-    store: Annotated[Path | None, Option(help="[default: ~/.cache/svmserve/demo]")] = None,
-) -> None:
+@command()
+@_host
+@_port
+@_no_auth
+@option("--store", type=options.PATH, help="[default: ~/.cache/svmserve/demo]")
+def demo(store: Path | None, **given: Any) -> None:
     """Train the bundled examples into a store of their own, and serve them."""
     from .. import api
     from ..training.examples import EXAMPLES
@@ -67,7 +57,7 @@ def demo(
             trained = api.train(example.table(), name=name, store=store, kernel=example.kernel)
             accuracy = trained.card["metrics"]["cv"]["accuracy"]
             say(f"Trained {trained.model.tag} ({example.kernel}): {accuracy:.1%} cross-validated.")
-    _start({**context.params, "store": store, "model": "subscribers"})
+    _start({**given, "store": store, "model": "subscribers"})
 
 
 def _start(given: dict[str, Any]) -> NoReturn:
@@ -98,8 +88,8 @@ def _start(given: dict[str, Any]) -> NoReturn:
     # BentoML puts its working folder first on the import path, so that must not be the user's.
     os.chdir(sys.prefix)
     service = "svmserve.service.app:SvmService"
-    command = ["-m", "bentoml", "serve", service, "--host", address, "--port", str(settings.port)]
-    os.execv(sys.executable, [sys.executable, *command])
+    arguments = ["-m", "bentoml", "serve", service, "--host", address, "--port", str(settings.port)]
+    os.execv(sys.executable, [sys.executable, *arguments])
 
 
 def _free_address(host: str, port: int) -> str:

@@ -1,68 +1,54 @@
 """`svmserve train`."""
 
 from dataclasses import fields
-from typing import Annotated
+from typing import Any
 
-from typer import Argument, BadParameter, Context, Option
+from click import BadParameter, Choice, argument, command, option
 
 from ..models.errors import InputError
 from ..models.registry import Registry
-from ..training.settings import ClassWeight, Kernel, Loss, Metric, Multiclass, Scale, Settings
+from ..training.settings import CHOICES, Settings
 from . import options
 from .cards import print_version
 from .output import progress_bar
 from .startup import without_pandas
 
-Columns = list[str] | None
+_CHOICE = {name: Choice(values) for name, values in CHOICES.items()}
 
 
+@command()
+@argument("file", help="The table to learn from, or - for standard input.")
+@option("--target", metavar="COLUMN", help="The column to predict.")
+@option("--name", help="The model's name. [default: the file's]")
+@option("--test", metavar="FILE", help="A labelled file to measure the model on.")
+@options.promote
+@option("--drop", metavar="COLUMN", multiple=True, help="Leave this column out.")
+@option("--number", metavar="COLUMN", multiple=True, help="Use this column, as numbers.")
+@option("--category", metavar="COLUMN", multiple=True, help="Use this column, as categories.")
+@option("--weight", metavar="COLUMN", help="The column of row weights.")
+@option("--group", metavar="COLUMN", help="Rows that share this column share a fold.")
+@option("--kernel", type=_CHOICE["kernel"], default="auto", help="auto: RBF only if it is better.")
+@option("-C", "C", type=float, help="The cost of errors; inf allows none.")
+@option("--gamma", type=float, help="The RBF kernel is exp(-gamma d^2).")
+@option("--sigma", type=float, help="The RBF width: gamma = 1/(2 sigma^2).")
+@option("--scale", type=_CHOICE["scale"], help="[default: standard; none if sparse]")
+@option("--loss", type=_CHOICE["loss"], help="Of a linear model. [default: squared-hinge]")
+@option("--multiclass", type=_CHOICE["multiclass"], help="[default: ovo; ovr if linear]")
+@option("--metric", type=_CHOICE["metric"], help="What the search maximises.")
+@option("--class-weight", type=_CHOICE["class_weight"], help="Weigh all classes alike.")
+@option("--min-recall", metavar="CLASS=R", help="Move the boundary to reach this recall.")
+@option("--pca", type=int, help="Project onto this many principal components.")
+@option("--whiten", is_flag=True, help="Give each component variance 1.")
+@option("--budget", type=int, help="Build the RBF model on this many landmarks.")
+@option("--seed", default=0, help="For the folds and samples.")
+@option("--time-limit", type=float, help="Seconds, after which to stop searching.")
+@options.scheduler
+@options.reading
+@options.store
+@options.json
 @without_pandas()
-def train(
-    context: Context,
-    file: Annotated[str, Argument(help="The table to learn from, or - for standard input.")],
-    target: Annotated[str | None, Option(help="The column to predict.")] = None,
-    name: Annotated[str | None, Option(help="The model's name. [default: the file's]")] = None,
-    test: Annotated[str | None, Option(help="A labelled file to measure the model on.")] = None,
-    promote: Annotated[bool, Option("--promote", help="Put the version in production.")] = False,
-    drop: Annotated[Columns, Option(help="Leave this column out.")] = None,
-    number: Annotated[Columns, Option(help="Use this column, as numbers.")] = None,
-    category: Annotated[Columns, Option(help="Use this column, as categories.")] = None,
-    weight: Annotated[str | None, Option(help="The column of row weights.")] = None,
-    group: Annotated[str | None, Option(help="Rows that share this column share a fold.")] = None,
-    kernel: Annotated[Kernel, Option(help="auto takes linear unless RBF is better.")] = "auto",
-    C: Annotated[float | None, Option("-C", help="The cost of errors; inf allows none.")] = None,
-    gamma: Annotated[float | None, Option(help="The RBF kernel is exp(-gamma d^2).")] = None,
-    sigma: Annotated[float | None, Option(help="The RBF width: gamma = 1/(2 sigma^2).")] = None,
-    scale: Annotated[Scale | None, Option(help="[default: standard; none if sparse]")] = None,
-    loss: Annotated[Loss | None, Option(help="Of a linear model. [default: squared-hinge]")] = None,
-    multiclass: Annotated[Multiclass | None, Option(help="[default: ovo; ovr if linear]")] = None,
-    metric: Annotated[Metric | None, Option(help="What the search maximises.")] = None,
-    class_weight: Annotated[ClassWeight | None, Option(help="Weigh all classes alike.")] = None,
-    min_recall: Annotated[
-        str | None, Option(metavar="CLASS=R", help="Move the boundary to reach this recall.")
-    ] = None,
-    pca: Annotated[int | None, Option(help="Project onto this many principal components.")] = None,
-    whiten: Annotated[bool, Option("--whiten", help="Give each component variance 1.")] = False,
-    budget: Annotated[
-        int | None, Option(help="Build the RBF model on this many landmarks.")
-    ] = None,
-    seed: Annotated[int, Option(help="For the folds and samples.")] = 0,
-    time_limit: Annotated[
-        float | None, Option(help="Seconds, after which to stop searching.")
-    ] = None,
-    scheduler: options.Scheduler = None,
-    format: options.Format = None,
-    sheet: options.Sheet = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    header: options.Header = None,
-    store: options.Store = None,
-    as_json: options.Json = False,
-) -> None:
+def train(file: str, min_recall: str | None, as_json: bool, **given: Any) -> None:
     """Tune and train an SVM on a table, and store it as a new version."""
-    given = {key: value for key, value in context.params.items() if value is not None}
-    del given["file"], given["as_json"]
     if min_recall:
         given["min_recall"] = _class_and_recall(min_recall)
     try:
@@ -76,9 +62,10 @@ def train(
         from .. import api
 
         trained = api.train(file, progress=progress, **given)
-    print_version(Registry(store), trained.name, trained.version, as_json)
+    print_version(Registry(given["store"]), trained.name, trained.version, as_json)
 
 
+@command("compile")
 def compile_all() -> None:
     """Compile every numeric routine now, rather than when it is first used."""
     from ..training.warm_up import warm_up

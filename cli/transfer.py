@@ -1,9 +1,9 @@
 """`svmserve import` and `svmserve export`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Argument, BadParameter, Option
+from click import BadParameter, argument, command, option
 
 from ..models.registry import Registry
 from . import options
@@ -12,20 +12,24 @@ from .startup import without_pandas
 from .versions import announce
 
 
+@command("import")
+@argument("file", type=options.PATH, help="From `svmserve export`, or scikit-learn's joblib file.")
+@option("--name", help="[default: an export's own name]")
+@option("--data", metavar="FILE", help="Labelled rows, for probabilities and ranges.")
+@option("--target", metavar="COLUMN", help="The column of --data to predict.")
+@options.promote
+@options.reading
+@options.store
+@options.json
 def import_model(
-    file: Annotated[Path, Argument(help="From `svmserve export`, or scikit-learn's joblib file.")],
-    name: Annotated[str | None, Option(help="[default: an export's own name]")] = None,
-    data: Annotated[str | None, Option(help="Labelled rows, for probabilities and ranges.")] = None,
-    target: Annotated[str | None, Option(help="The column of --data to predict.")] = None,
-    promote: Annotated[bool, Option("--promote", help="Put the version in production.")] = False,
-    format: options.Format = None,
-    sheet: options.Sheet = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    header: options.Header = None,
-    store: options.Store = None,
-    as_json: options.Json = False,
+    file: Path,
+    name: str | None,
+    data: str | None,
+    target: str | None,
+    promote: bool,
+    store: Path | None,
+    as_json: bool,
+    **reading: Any,
 ) -> None:
     """Store an exported model, or convert a fitted scikit-learn SVM.
 
@@ -47,20 +51,19 @@ def import_model(
             from ..training.importing.load import import_pickle
 
         registry.check_free(name)
-        reading = ReadOptions(format, separator, decimal, encoding, header, sheet)
-        model = import_pickle(file, data, target, reading)
+        model = import_pickle(file, data, target, ReadOptions(**reading))
     model = registry.add(name or model.name, model)
     if promote:
         registry.promote(model.tag)
     print_version(registry, model.name, model.version, as_json)
 
 
-def export(
-    model: options.Model,
-    output: Annotated[Path, Option("--output", "-o", help="The file to write, such as m.svm.")],
-    store: options.Store = None,
-    as_json: options.Json = False,
-) -> None:
+@command()
+@options.model
+@option("--output", "-o", type=options.PATH, required=True, help="A file, such as m.svm.")
+@options.store
+@options.json
+def export(model: str, output: Path, store: Path | None, as_json: bool) -> None:
     """Write one version as one portable file."""
     from ..models import portable
 

@@ -1,8 +1,9 @@
 """The commands that list, show and move versions."""
 
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Any
 
-from typer import Argument, BadParameter, Option
+from click import BadParameter, argument, command, option
 
 from ..models.listing import summaries
 from ..models.registry import PRODUCTION, SHADOW, Registry
@@ -10,10 +11,13 @@ from . import options
 from .cards import print_version
 from .output import percent, print_json, print_table, say
 
-Version = Annotated[str, Argument(metavar="NAME:VERSION")]
+_version = argument("model", metavar="NAME:VERSION")
 
 
-def list_models(store: options.Store = None, as_json: options.Json = False) -> None:
+@command("list")
+@options.store
+@options.json
+def list_models(store: Path | None, as_json: bool) -> None:
     """List every model's versions."""
     registry = Registry(store)
     models = summaries(registry)
@@ -36,23 +40,25 @@ def _row(model: dict[str, Any], version: dict[str, Any]) -> tuple[str, ...]:
     return tag, version["kernel"], accuracy, version["created"], ", ".join(aliases)
 
 
-def show(model: options.Model, store: options.Store = None, as_json: options.Json = False) -> None:
+@command()
+@options.model
+@options.store
+@options.json
+def show(model: str, store: Path | None, as_json: bool) -> None:
     """Show a version's columns, settings and metrics."""
     registry = Registry(store)
     print_version(registry, *registry.resolve(model), as_json)
 
 
+@command()
+@_version
+@option("--alias", default=PRODUCTION, help="The alias to point at it.")
+@option("--shadow", is_flag=True, help="Only score it beside production, and count disagreements.")
+@option("--if-better", metavar="FILE", help="Refuse if it does worse than production here.")
+@options.store
+@options.json
 def promote(
-    model: Version,
-    alias: Annotated[str, Option(help="The alias to point at it.")] = PRODUCTION,
-    shadow: Annotated[
-        bool, Option("--shadow", help="Only score it beside production, and count disagreements.")
-    ] = False,
-    if_better: Annotated[
-        str | None, Option(metavar="FILE", help="Refuse if it does worse than production here.")
-    ] = None,
-    store: options.Store = None,
-    as_json: options.Json = False,
+    model: str, alias: str, shadow: bool, if_better: str | None, store: Path | None, as_json: bool
 ) -> None:
     """Put a version in production, or give it another alias."""
     registry = Registry(store)
@@ -70,16 +76,20 @@ def promote(
     announce(name, version, f"is now {alias}", as_json, alias=alias)
 
 
-def rollback(name: str, store: options.Store = None, as_json: options.Json = False) -> None:
+@command()
+@argument("name")
+@options.store
+@options.json
+def rollback(name: str, store: Path | None, as_json: bool) -> None:
     """End a shadow if there is one, or else undo the last promotion to production."""
     announce(name, Registry(store).rollback(name), "is in production", as_json, alias=PRODUCTION)
 
 
-def unalias(
-    alias: Annotated[str, Argument(metavar="NAME:ALIAS")],
-    store: options.Store = None,
-    as_json: options.Json = False,
-) -> None:
+@command()
+@argument("alias", metavar="NAME:ALIAS")
+@options.store
+@options.json
+def unalias(alias: str, store: Path | None, as_json: bool) -> None:
     """Remove an alias, and keep its version."""
     registry = Registry(store)
     name, version = registry.resolve(alias)
@@ -87,7 +97,11 @@ def unalias(
     announce(name, version, "has lost that alias", as_json)
 
 
-def delete(model: Version, store: options.Store = None, as_json: options.Json = False) -> None:
+@command()
+@_version
+@options.store
+@options.json
+def delete(model: str, store: Path | None, as_json: bool) -> None:
     """Delete a version that no alias names."""
     announce(*Registry(store).delete(_with_version(model)), "is deleted", as_json)
 

@@ -114,6 +114,14 @@ def test_imports_stay_lean(module, unwanted, tmp_path):
     assert module in loaded and not unwanted & set(loaded)
 
 
+def test_scoring_a_linear_model_imports_no_slow_library(cli, table):
+    assert cli("train", table, "--name", "m", "--kernel", "linear").code == 0
+    command = [sys.executable, "-X", "importtime", "-m", "svmserve", "score", "m", table]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "pyarrow" in loaded and not loaded & {"numba", "pydantic", "scipy", "sklearn"}
+
+
 @pytest.mark.parametrize(("command", "usual"), [("report", "r.html"), ("export", "m.svm")])
 def test_an_output_replaces_only_a_file_of_its_kind(cli, churn, table, command, usual):
     before = Path(table).read_bytes()

@@ -16,7 +16,7 @@ ClassWeight: TypeAlias = Literal["balanced"]
 
 MAX_BUDGET = 1024
 
-_OPTIONS = {
+CHOICES = {
     "kernel": get_args(Kernel),
     "scale": get_args(Scale),
     "loss": get_args(Loss),
@@ -92,7 +92,7 @@ class Settings:
         )
 
     def _check_values(self) -> None:
-        for name, options in _OPTIONS.items():
+        for name, options in CHOICES.items():
             if (value := getattr(self, name)) not in (None, *options):
                 raise InputError(f"{name} must be one of {', '.join(options)}, not {value!r}.")
         for name in _NUMBERS:
