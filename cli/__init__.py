@@ -8,28 +8,22 @@ import gc
 import logging
 import os
 import sys
-from typing import Any
 
 import click
+from click.exceptions import NoArgsIsHelpError
 
 from .. import __version__
 from ..models.errors import SvmserveError
 from . import evaluate, report, score, serve, train, transfer, versions
 from .output import printable
 
-INTERRUPTED = 130
+WRONG_USAGE, INTERRUPTED = 2, 130
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         """In the order of use, and not of the alphabet."""
         return list(self.commands)
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except KeyboardInterrupt:
-            ctx.exit(INTERRUPTED)
 
 
 @click.group(
@@ -64,7 +58,17 @@ def main() -> None:
     log.handlers = [_ToStderr()]
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(prog_name="svmserve")
+        sys.exit(app(prog_name="svmserve", standalone_mode=False))
+    except NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(WRONG_USAGE)
+    except click.UsageError as error:
+        click.UsageError(printable(error.format_message()), error.ctx).show()
+        sys.exit(WRONG_USAGE)
+    except click.Abort as error:
+        if not isinstance(error.__cause__, KeyboardInterrupt):
+            raise
+        sys.exit(INTERRUPTED)
     except SvmserveError as error:
         sys.exit(f"Error: {printable(str(error))}")
     except OSError as error:

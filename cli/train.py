@@ -49,7 +49,7 @@ _CHOICE = {name: Choice(values) for name, values in CHOICES.items()}
 @without_pandas()
 def train(file: str, min_recall: str | None, as_json: bool, **given: Any) -> None:
     """Tune and train an SVM on a table, and store it as a new version."""
-    if min_recall:
+    if min_recall is not None:
         given["min_recall"] = _class_and_recall(min_recall)
     try:
         Settings(**{f.name: given[f.name] for f in fields(Settings) if f.name in given}).resolved()

@@ -61,7 +61,8 @@ class Registry:
     def __init__(self, store: str | Path | None = None) -> None:
         home = Path(os.environ.get("BENTOML_HOME") or "~/bentoml")
         root = store or os.environ.get("SVMSERVE_STORE") or home / "models"
-        self.root = Path(root).expanduser().absolute()
+        # Path.expanduser would fail on an unknown user, whose name a shell leaves as it is.
+        self.root = Path(os.path.expanduser(root)).absolute()  # noqa: PTH111
 
     def names(self) -> list[str]:
         return sorted(path.name for path in self.root.glob("*/") if self.versions(path.name))

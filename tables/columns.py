@@ -157,7 +157,7 @@ def tidy_texts(values: Sequence[Any], places: Ints, exact: bool = False) -> list
     groups: dict[str, Counter[str]] = defaultdict(Counter)
     # In a single letter, case is the meaning.
     keys = [text if len(text) == 1 and text.isalpha() else loosen(text) or text for text in texts]
-    counts = np.bincount(places, minlength=len(texts))
+    counts = np.bincount(places, minlength=len(texts)).tolist()
     for text, key, count in zip(texts, keys, counts, strict=True):
         groups[key][text] += count
     if exact or len(groups.keys() - {""}) < 2:

@@ -114,6 +114,25 @@ def test_imports_stay_lean(module, unwanted, tmp_path):
     assert module in loaded and not unwanted & set(loaded)
 
 
+def test_a_usage_error_spells_out_control_characters(cli):
+    refused = cli("list", "\x1b[2Ja\nb")
+    assert refused.code == 2 and "\x1b" not in refused.err and r"\x1b[2Ja\nb" in refused.err
+
+
+def test_no_command_gives_the_help(cli):
+    shown = cli()
+    assert shown.code == 2 and shown.err == cli("--help").out
+
+
+def test_a_tilde_that_names_no_user_is_a_plain_folder(cli):
+    assert str(Path.cwd() / "~nobody-here") in cli("list", "--store", "~nobody-here").out
+
+
+def test_a_blank_recall_is_refused(cli, table):
+    refused = cli("train", table, "--min-recall", "")
+    assert refused.code == 2 and "CLASS=R" in refused.err
+
+
 def test_scoring_a_linear_model_imports_no_slow_library(cli, table):
     assert cli("train", table, "--name", "m", "--kernel", "linear").code == 0
     command = [sys.executable, "-X", "importtime", "-m", "svmserve", "score", "m", table]

@@ -42,7 +42,7 @@ class Search:
         sizes = np.bincount(candidates.folds[candidates.folds >= 0])
         self.folds: list[int] = np.flatnonzero(sizes).tolist()
         self.scouts = self.folds[: int((np.cumsum(sizes) < _SCOUT_ROWS).sum()) + 1]
-        self.noise = 1 / math.sqrt(max(1, sizes[self.scouts].sum()))
+        self.noise = 1 / math.sqrt(max(1, int(sizes[self.scouts].sum())))
         self.unit = 2.0 ** -round(math.log2(total_variance(candidates.features)))
 
     def run(self) -> Choice:
