@@ -156,3 +156,25 @@ print(worst_margins(numpy.array([[1.0, 2, 3]]), 3))
     first, second = (run(sys.executable, "-c", code, cwd=tmp_path, env=env) for _ in range(2))
     assert "once per install" in first and ("once per install" in second) != has_cache
     assert second.endswith("[[ 1. -1. -3.]]\n")
+
+
+def test_compile_leaves_nothing_for_training_or_scoring_to_compile(tmp_path):
+    code = """
+import gc, svmserve
+from svmserve.training.examples import EXAMPLES, iris
+from svmserve.training.warm_up import warm_up
+
+def loaded():
+    routines = [each for each in gc.get_objects() if type(each).__name__ == "CPUDispatcher"]
+    return {(each.__name__, types) for each in routines for types in each.signatures}
+
+warm_up()
+before = loaded()
+cases = [(example.table(), {"kernel": example.kernel}) for example in EXAMPLES.values()]
+cases += [(iris(), given) for given in ({"loss": "hinge"}, {"multiclass": "ovr"}, {"budget": 9})]
+for table, options in cases:
+    model = svmserve.train(table, **options)
+    model.predict(table), model.explain(table)
+print(len(before) > 20, [name for name, _ in loaded() - before])
+"""
+    assert run(sys.executable, "-c", code, cwd=tmp_path) == "True []\n"

@@ -12,18 +12,18 @@ from .settings import Settings
 
 def warm_up() -> None:
     """Fit and score a tiny problem along every compiled path."""
-
     rng = np.random.default_rng(0)
-    data, wide = (
+    large, small, wide = (
         read_training(rows, Roles(), ReadOptions(), rng.integers(2, size=rows.shape[0]))
-        for rows in (rng.normal(size=(5000, 2)), csr(np.eye(10, WIDE + 1)))
+        for rows in (rng.normal(size=(5000, 2)), np.eye(20), csr(np.eye(10, WIDE + 1)))
     )
-    for settings in (
-        Settings("rbf", 1),
-        Settings("linear", 1, loss="hinge"),
-        Settings("rbf", 1, 1, budget=2),
+    for data, settings in (
+        (large, Settings("rbf", 1)),
+        (large, Settings("linear", 1, loss="hinge")),
+        (large, Settings("rbf", 1, 1, budget=2)),
+        (small, Settings("rbf", gamma=1e6)),  # so narrow a kernel is solved in float64
+        (wide, Settings("linear", 1)),
+        (wide, Settings("rbf", 1, 1)),
     ):
         train_model(data, settings).warm()
-    train_model(wide, Settings("linear", 1))
-    train_model(wide, Settings("rbf", 1, 1)).warm()
     class_scores(np.zeros((1, 3)), "ovo", 3)
