@@ -2,9 +2,8 @@
 
 import sys
 from contextlib import nullcontext, redirect_stdout
-from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from click import Choice, IntRange, argument, command, option
 
@@ -14,13 +13,16 @@ from .cards import drift_rows
 from .output import percent, print_json, print_table, progress_bar, say
 from .startup import without_pandas
 
+if TYPE_CHECKING:
+    from ..batch.encoders import OutputFormat
+
 ROWS_REJECTED = 3
 _LISTED = 8
 
 
 @command()
 @options.model
-@argument("source", metavar="FILE", help="A file, folder, glob or URL, or - for standard input.")
+@argument("file", help="A file, folder, glob or URL, or - for standard input.")
 @option("--output", "-o", default="-", help="A file or URL, or -.")
 @option("--scores", is_flag=True, help="Add each class's score.")
 @option("--probabilities", is_flag=True, help="Add probabilities.")
@@ -39,18 +41,31 @@ _LISTED = 8
 @options.json
 @without_pandas()
 def score(
-    max_errors: int, scheduler: str | None, store: Path | None, as_json: bool, **given: Any
+    model: str,
+    file: str,
+    output: str,
+    scores: bool,
+    probabilities: bool,
+    explain: bool,
+    keep: tuple[str, ...],
+    max_errors: int,
+    raw: bool,
+    output_format: "OutputFormat | None",
+    scheduler: str | None,
+    store: Path | None,
+    as_json: bool,
+    **reading: Any,
 ) -> None:
     """Score files, row for row. The exit code is 3 if some rows were rejected."""
     from ..batch.job import Job, run_job
     from ..tables.table import ReadOptions
 
-    of_job = {field.name: given.pop(field.name) for field in fields(Job) if field.name in given}
-    job = Job(**of_job, reading=ReadOptions(**given))
+    read = ReadOptions(**reading)
+    job = Job(model, file, output, keep, scores, probabilities, explain, raw, output_format, read)
     with progress_bar() as progress:
         summary = run_job(job, Registry(store), max_errors, scheduler, progress)
     # When standard output holds the rows, the summary must stay out of them.
-    with redirect_stdout(sys.stderr) if job.output in ("-", "/dev/stdout") else nullcontext():
+    with redirect_stdout(sys.stderr) if output in ("-", "/dev/stdout") else nullcontext():
         (print_json if as_json else _print_summary)(summary)
     if summary["errors"]:
         sys.exit(ROWS_REJECTED)
