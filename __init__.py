@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .api import Predictor, load, train
-    from .models.errors import SvmserveError
+    from .errors import SvmserveError
     from .training.estimator import SVC
 
 __version__ = "0.1.0"
 __all__ = ["SVC", "Predictor", "SvmserveError", "load", "train"]
 
-_HOMES = {"SVC": ".training.estimator", "SvmserveError": ".models.errors"}
+_HOMES = {"SVC": ".training.estimator", "SvmserveError": ".errors"}
 
 
 def __getattr__(name: str) -> Any:

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from .batch.cluster import joblib_on
-from .models.arrays import Array, Floats, Matrix
-from .models.errors import InputError
+from .compute.arrays import Array, Floats, Matrix
+from .errors import InputError
+from .models.columns.schema import Label
 from .models.model import Model
-from .models.registry import Registry
-from .models.schema import Label
-from .models.scorer import without_overflow
+from .models.store.registry import Registry
+from .models.svm.scorer import without_overflow
 from .tables.dataset import Roles, read_test, read_training, with_labels
-from .tables.memory import label_column
+from .tables.formats.memory import label_column
 from .tables.reader import read_rows
 from .tables.sources import STANDARD_STREAM, is_path, plain_name
 from .tables.table import ReadOptions
@@ -80,7 +80,7 @@ class Predictor:
 
     def evaluate(self, data: Any, labels: Any = None) -> dict[str, Any]:
         """Metrics on a file or data frame that has the target column, or on rows and `labels`."""
-        from .training.evaluation import measure
+        from .training.assessment.evaluation import measure
 
         if labels is None:
             test = read_test(data, self.model.schema, self.classes, ReadOptions())
@@ -120,7 +120,7 @@ def train(
     `target` is a column's name, or the labels themselves. `options` are those of `svmserve train`,
     with underscores. Data in memory is stored only if it is given a `name`.
     """
-    from .training.evaluation import measure
+    from .training.assessment.evaluation import measure
     from .training.pipeline import train_model
     from .training.settings import Settings
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ..models.errors import InputError
+from ..errors import InputError
 
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60

@@ -17,10 +17,10 @@ from typing import IO
 import msgspec
 from fsspec.implementations.local import LocalFileSystem
 
-from ..models.errors import InputError
-from ..models.files import rename_synced
+from ..errors import InputError
+from ..models.store.files import rename_synced
 from ..tables.sources import STANDARD_STREAM, locate_path
-from .scoring import Part
+from .pieces import Part
 
 
 class Stream:

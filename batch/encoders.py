@@ -14,9 +14,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..models.errors import InputError
-from ..tables.cells import as_text, is_numeric, text_of_values
-from ..tables.notation import PLAIN
+from ..errors import InputError
+from ..tables.cells.conversion import as_text, is_numeric, text_of_values
+from ..tables.cells.notation import PLAIN
 from ..tables.sources import plain_name
 
 OutputFormat: TypeAlias = Literal["csv", "tsv", "jsonl", "parquet"]

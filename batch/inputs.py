@@ -2,7 +2,7 @@
 
 from pathlib import PurePosixPath
 
-from ..models.errors import InputError
+from ..errors import InputError
 from ..tables.sources import STANDARD_STREAM, locate_path
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from .. import __version__
-from ..models.errors import InputError
+from ..errors import InputError
 from ..models.model import Model
-from ..models.registry import Registry
+from ..models.store.registry import Registry
 from ..tables.reader import Reader
 from ..tables.sources import STANDARD_STREAM, locate_path, open_table
 from ..tables.table import Piece, ReadOptions
@@ -18,8 +18,8 @@ from .destination import destination
 from .encoders import Encoder, OutputFormat
 from .inputs import identify, list_inputs
 from .parquet import parquet_writer
+from .pieces import Part, Scoring
 from .runners import on_cluster, on_threads
-from .scoring import Part, Scoring
 from .tally import Tally
 
 _COLUMNS_PER_PIECE = 10  # each time the output has this many more, the pieces shrink

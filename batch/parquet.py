@@ -6,7 +6,7 @@ from typing import IO
 
 import pyarrow as pa
 
-from ..models.errors import InputError
+from ..errors import InputError
 
 _ROW_GROUP_BYTES = 1 << 24
 

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
-from ..models.errors import SvmserveError
-from ..models.threads import cores, stopping_when
+from ..compute.threads import cores, stopping_when
+from ..errors import SvmserveError
 from ..tables.reader import Reader
 from ..tables.table import Piece
 from .cluster import connect
-from .scoring import Part, Scoring
+from .pieces import Part, Scoring
 
 
 class Runner(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ..models.drift import Drift
+from ..models.inspection.drift import Drift
 from ..models.model import Model
 
 

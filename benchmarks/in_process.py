@@ -9,7 +9,7 @@ from peers.timing import best_time
 from sklearn.metrics.pairwise import rbf_kernel
 
 import svmserve
-from svmserve.models.arrays import dense
+from svmserve.compute.arrays import dense
 
 
 def suite(data, folder):

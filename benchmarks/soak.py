@@ -9,7 +9,7 @@ from over_http import as_json
 from sklearn.datasets import load_digits
 
 import svmserve
-from svmserve.models.registry import Registry
+from svmserve.models.store.registry import Registry
 
 SECONDS = 600
 

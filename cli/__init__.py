@@ -13,7 +13,7 @@ import click
 from click.exceptions import NoArgsIsHelpError
 
 from .. import __version__
-from ..models.errors import SvmserveError
+from ..errors import SvmserveError
 from . import evaluate, report, score, serve, train, transfer, versions
 from .output import printable
 

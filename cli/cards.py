@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..models.registry import Registry
+from ..models.store.registry import Registry
 from .output import number, percent, print_json, print_table, say
 
 METRICS = {

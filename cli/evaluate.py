@@ -5,7 +5,7 @@ from typing import Any
 
 from click import argument, command
 
-from ..models.registry import Registry
+from ..models.store.registry import Registry
 from . import options
 from .cards import drift_rows, print_metrics
 from .output import percent, print_json, print_table, say
@@ -26,7 +26,7 @@ def evaluate(
 ) -> None:
     """Measure models on a labelled file, side by side."""
     from ..tables.table import ReadOptions
-    from ..training.evaluation import evaluate_all
+    from ..training.assessment.evaluation import evaluate_all
 
     loaded = [Registry(store).load(reference) for reference in models]
     measured = evaluate_all(loaded, file, ReadOptions(**reading))

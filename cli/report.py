@@ -4,8 +4,8 @@ from pathlib import Path
 
 from click import command, option
 
-from ..models.files import check_replaceable, replace_file
-from ..models.registry import Registry
+from ..models.store.files import check_replaceable, replace_file
+from ..models.store.registry import Registry
 from . import options
 from .versions import announce
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from click import Choice, IntRange, argument, command, option
 
-from ..models.registry import Registry
+from ..models.store.registry import Registry
 from . import options
 from .cards import drift_rows
 from .output import percent, print_json, print_table, progress_bar, say

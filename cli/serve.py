@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 
 from click import BadParameter, command, option
 
-from ..models.errors import InputError
-from ..models.registry import Registry
+from ..errors import InputError
+from ..models.store.registry import Registry
 from . import options
 from .output import say
 
@@ -105,9 +105,9 @@ def _free_address(host: str, port: int) -> str:
 def _suggest_request(registry: Registry, reference: str, url: str, has_key: bool) -> None:
     import msgspec
 
-    from ..models.errors import DamagedModelError
-    from ..models.schema import Schema
-    from ..service.row_types import example_row
+    from ..errors import DamagedModelError
+    from ..models.columns.schema import Schema
+    from ..service.rows.row_types import example_row
 
     try:
         description = registry.describe(*registry.resolve(reference))

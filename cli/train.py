@@ -5,8 +5,8 @@ from typing import Any
 
 from click import BadParameter, Choice, argument, command, option
 
-from ..models.errors import InputError
-from ..models.registry import Registry
+from ..errors import InputError
+from ..models.store.registry import Registry
 from ..training.settings import CHOICES, Settings
 from . import options
 from .cards import print_version

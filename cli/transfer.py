@@ -5,7 +5,7 @@ from typing import Any
 
 from click import BadParameter, argument, command, option
 
-from ..models.registry import Registry
+from ..models.store.registry import Registry
 from . import options
 from .cards import print_version
 from .startup import without_pandas
@@ -35,7 +35,7 @@ def import_model(
 
     A joblib file is unpickled, which runs any code in it. No other command unpickles anything.
     """
-    from ..models.portable import is_portable, read_portable
+    from ..models.store.archives import is_portable, read_portable
 
     registry = Registry(store)
     if is_portable(file):
@@ -65,6 +65,6 @@ def import_model(
 @options.json
 def export(model: str, output: Path, store: Path | None, as_json: bool) -> None:
     """Write one version as one portable file."""
-    from ..models import portable
+    from ..models.store import archives
 
-    announce(*portable.export(Registry(store), model, output), f"is in {output}", as_json)
+    announce(*archives.export(Registry(store), model, output), f"is in {output}", as_json)

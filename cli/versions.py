@@ -5,8 +5,8 @@ from typing import Any
 
 from click import BadParameter, argument, command, option
 
-from ..models.listing import summaries
-from ..models.registry import PRODUCTION, SHADOW, Registry
+from ..models.store.listing import summaries
+from ..models.store.registry import PRODUCTION, SHADOW, Registry
 from . import options
 from .cards import print_version
 from .output import percent, print_json, print_table, say
@@ -68,7 +68,7 @@ def promote(
     alias = SHADOW if shadow else alias
     if if_better:
         from ..tables.table import ReadOptions
-        from ..training.evaluation import check_not_worse
+        from ..training.assessment.evaluation import check_not_worse
 
         candidate, rival = registry.load(f"{name}:{version}"), registry.load(name)
         check_not_worse(candidate, rival, if_better, ReadOptions())

@@ -7,15 +7,15 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from .arrays import Floats, Matrix, csr
-from .encoding import Encoding
-from .errors import UnsupportedError
-from .explain import Explainer
-from .machines import Machine
-from .profile import Density, Picture
-from .schema import Label, Number, Schema
-from .scorer import Scorer
-from .scores import Rule, softmax
+from ..compute.arrays import Floats, Matrix, csr
+from ..errors import UnsupportedError
+from .columns.encoding import Encoding
+from .columns.schema import Label, Number, Schema
+from .inspection.contributions import Explainer
+from .inspection.typicality import Density, Picture
+from .svm.machines import Machine
+from .svm.multiclass import Rule, softmax
+from .svm.scorer import Scorer
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,11 +21,11 @@ from bentoml.images import Image
 from bentoml.models import BentoModel
 from starlette.types import ASGIApp
 
-from ..models.registry import Registry
+from ..models.store.registry import Registry
 from .settings import ServiceSettings
 
 if TYPE_CHECKING:
-    from .core import Core
+    from .inference.engine import Core
 
 os.environ["BENTOML_DO_NOT_TRACK"] = "true"
 
@@ -52,7 +52,7 @@ def _core() -> "Core":
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
         threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on our cores
-    from .core import Core
+    from .inference.engine import Core
 
     core = Core(_settings, _registry())
     core.catalog.start()
@@ -69,7 +69,7 @@ def _end_with(supervisor: int) -> None:
 class _WithLane(bentoml.Service[Any]):  # type: ignore[misc]
     def to_asgi(self, is_main: bool = True) -> ASGIApp:
         core = _core()
-        from .lane import Lane
+        from .http.asgi import Lane
 
         # A small request waits this long for the GIL, several times, while a large one is parsed.
         sys.setswitchinterval(0.0005)
@@ -133,7 +133,7 @@ def _ask(
     name: str, instances: list[Any], model: str | None, pairwise: bool = False
 ) -> dict[str, Any]:
     catalog = _core().catalog
-    from .scoring import pick_question
+    from .http.json_routes import pick_question
 
     served = catalog.load(catalog.reference(model))
     rows = served.reader.read([msgspec.Raw(msgspec.json.encode(row)) for row in instances])

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from ..models.threads import cores
+from ..compute.threads import cores
 
 
 class ServiceSettings(BaseSettings):

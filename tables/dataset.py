@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..models.arrays import Floats, Ints, Matrix, is_dense
-from ..models.errors import InputError
-from ..models.schema import Label, Schema, fold
-from ..models.threads import one_core, spread
-from .cells import distinct, numbers
-from .columns import BadCellError, Learned, learn_column
-from .header import TARGET_NAMES
-from .labels import BLANK, UNKNOWN, learn_labels, match_labels
+from ..compute.arrays import Floats, Ints, Matrix, is_dense
+from ..compute.threads import one_core, spread
+from ..errors import InputError
+from ..models.columns.schema import Label, Schema, fold
+from .cells.conversion import distinct, numbers
+from .cells.guessing import BadCellError, Learned, learn_column
+from .cells.labels import BLANK, UNKNOWN, learn_labels, match_labels
+from .collect import cell_error, read_whole, take_rows
+from .formats.header import TARGET_NAMES
 from .reader import Reader, find_column
 from .sources import is_path, open_table
 from .table import Chunk, Piece, ReadOptions, Table
-from .whole import cell_error, read_whole, take_rows
 
 _THREADS_FROM_ROWS = 5000  # on shorter columns, threads would mostly wait for the GIL
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..models.arrays import Matrix, csr
-from ..models.errors import InputError, did_you_mean
-from ..models.schema import Category, Number, Schema, Spellings
-from .cells import codes, numbers, without_unit
-from .keys import missing_key
-from .memory import open_memory
-from .notation import Notation
+from ..compute.arrays import Matrix, csr
+from ..errors import InputError, did_you_mean
+from ..models.columns.schema import Category, Number, Schema, Spellings
+from .cells.conversion import codes, numbers, without_unit
+from .cells.notation import Notation
+from .formats.memory import open_memory
+from .formats.record_keys import missing_key
 from .sources import naming
 from .table import Chunk, Piece, Table, locate
 

@@ -18,13 +18,13 @@ import fsspec
 import pyarrow as pa
 from fsspec.compression import compr
 
-from ..models.errors import InputError
-from .delimited import open_csv
-from .json_lines import open_json_lines
-from .libsvm import looks_like_libsvm, open_libsvm
-from .memory import open_memory
+from ..errors import InputError
+from .formats.delimited import open_csv
+from .formats.json_lines import open_json_lines
+from .formats.libsvm import looks_like_libsvm, open_libsvm
+from .formats.memory import open_memory
+from .formats.text import Text
 from .table import Format, Piece, ReadOptions, Table
-from .text import Text
 
 STANDARD_STREAM = "-"
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zip": "zip"}
@@ -108,10 +108,10 @@ def _open_format(
     if kind in ("parquet", "excel"):
         stream = stream if stream.seekable() else io.BytesIO(stream.read())
         if kind == "parquet":
-            from .parquet import open_parquet
+            from .formats.parquet import open_parquet
 
             return open_parquet(name, stream, options)
-        from .excel import open_excel
+        from .formats.excel import open_excel
 
         return open_excel(name, stream, options, expected)
     text = Text(stream, options.encoding)

@@ -7,8 +7,8 @@ from typing import Any, Literal, TypeAlias
 
 import pyarrow as pa
 
-from ..models.arrays import Matrix, csr
-from .notation import Notation
+from ..compute.arrays import Matrix, csr
+from .cells.notation import Notation
 
 Format: TypeAlias = Literal["csv", "parquet", "jsonl", "excel", "libsvm"]
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, ROW, SVMSERVE, people, serving
 
-from svmserve.models.registry import Registry
+from svmserve.models.store.registry import Registry
 
 BENTOML = (sys.executable, "-m", "bentoml")
 
@@ -144,11 +144,11 @@ def test_a_read_only_install_compiles_once_and_says_so(clone, tmp_path, has_cach
     shutil.copytree(
         clone, tmp_path / "svmserve", ignore=shutil.ignore_patterns(".*", "__pycache__")
     )
-    (blocked := tmp_path / "svmserve" / "models" / "__pycache__").touch()
+    (blocked := tmp_path / "svmserve" / "models" / "svm" / "__pycache__").touch()
     code = """
 import logging, sys, numpy
 logging.basicConfig(level="INFO", stream=sys.stdout)
-from svmserve.models.pairs import worst_margins
+from svmserve.models.svm.pairs import worst_margins
 print(worst_margins(numpy.array([[1.0, 2, 3]]), 3))
 """
     env = os.environ | {"XDG_CACHE_HOME": str(tmp_path if has_cache else blocked)}

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..models.errors import InputError
-from ..models.schema import Spellings, spell
+from ..errors import InputError
+from ..models.columns.schema import Spellings, spell
 from ..tables.dataset import Dataset
 from .settings import Settings
 

@@ -11,14 +11,14 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from ..models.arrays import Array, Floats, Ints, Matrix, canonical, csr, dense, is_dense
-from ..models.encoding import Encoding
-from ..models.errors import InputError
-from ..models.machines import Linear
-from ..models.scorer import Scorer, without_overflow
-from ..models.scores import Rule
-from .dual import TOLERANCE, Dual, DualFit
-from .duplicates import distinct_rows
+from ..compute.arrays import Array, Floats, Ints, Matrix, canonical, csr, dense, is_dense
+from ..errors import InputError
+from ..models.columns.encoding import Encoding
+from ..models.svm.machines import Linear
+from ..models.svm.multiclass import Rule
+from ..models.svm.scorer import Scorer, without_overflow
+from .solvers.dual.hinge import TOLERANCE, Dual, DualFit
+from .solvers.duplicates import distinct_rows
 
 _identity = lru_cache(maxsize=4)(Encoding.identity)
 _WORDS = {

@@ -9,23 +9,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..models.arrays import WIDE, Floats, Ints
-from ..models.errors import InputError
+from ..compute.arrays import WIDE, Floats, Ints
+from ..errors import InputError
+from ..models.columns.schema import spell
 from ..models.model import Model
-from ..models.schema import spell
 from ..tables.dataset import Dataset
-from .baselines import compare
-from .calibration import fit_temperature, recall_shift
-from .candidates import Candidates, Choice
+from .assessment.baselines import compare
+from .assessment.calibration import fit_temperature, recall_shift
+from .assessment.curves import curves
+from .assessment.metrics import summarise
+from .assessment.profiling import with_profile
 from .card import new_card
 from .checks import recall_class, trainable
-from .curves import curves
-from .features import learn_encoding
-from .folds import FOLDS, assign_folds, groups_of, stratified_sample
-from .metrics import summarise
-from .parallel import Deadline, one_blas_thread
-from .profiling import with_profile
-from .search import Search
+from .features.scaling import learn_encoding
+from .selection.folds import FOLDS, assign_folds, groups_of, stratified_sample
+from .selection.search import Search
+from .selection.tasks import Deadline, one_blas_thread
+from .selection.validation import Candidates, Choice
 from .settings import Settings
 
 SEARCH_ROWS = 8_000  # a larger table is searched on a sample
@@ -108,7 +108,7 @@ class _Training:
                 "Give -C and --gamma for an exact one."
             )
         if settings.budget:
-            from .budget import landmarks
+            from .solvers.nystroem import landmarks
 
             self.progress("Placing landmarks", 0)
             sample = stratified_sample(self.data.labels, 50_000, self.rng)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Literal, Self, TypeAlias, get_args
 
-from ..models.errors import InputError
+from ..errors import InputError
 
 Kernel: TypeAlias = Literal["auto", "rbf", "linear"]
 Scale: TypeAlias = Literal["standard", "minmax", "none"]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..models.arrays import WIDE, csr
-from ..models.scores import class_scores
+from ..compute.arrays import WIDE, csr
+from ..models.svm.multiclass import class_scores
 from ..tables.dataset import Roles, read_training
 from ..tables.table import ReadOptions
 from .pipeline import train_model

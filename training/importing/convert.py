@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
-from ...models.arrays import Array, Floats, Matrix, csr, dense, is_dense, narrow_indices, stack
-from ...models.encoding import Encoding
-from ...models.errors import InputError
-from ...models.machines import Linear, Machine, Rbf
+from ...compute.arrays import Array, Floats, Matrix, csr, dense, is_dense, narrow_indices, stack
+from ...errors import InputError
+from ...models.columns.encoding import Encoding
+from ...models.columns.schema import Number, Schema
 from ...models.model import Model
-from ...models.schema import Number, Schema
-from ...models.scores import Rule
-from ...tables.header import unnamed
+from ...models.svm.machines import Linear, Machine, Rbf
+from ...models.svm.multiclass import Rule
+from ...tables.formats.header import unnamed
 from .probe import Preprocessing
 from .steps import Categories, find_categories, keeps_zeros, split
 

@@ -10,18 +10,18 @@ import joblib
 import msgspec
 import numpy as np
 
-from ...models.errors import InputError
+from ...errors import InputError
+from ...models.columns.schema import Column, Number, Spellings, fold, spell
 from ...models.model import Model
-from ...models.schema import Column, Number, Spellings, fold, spell
-from ...tables.cells import distinct
+from ...tables.cells.conversion import distinct
 from ...tables.dataset import Dataset, find_target, read_test
 from ...tables.sources import open_table, rereadable
 from ...tables.table import Piece, ReadOptions
-from ..calibration import fit_temperature
+from ..assessment.calibration import fit_temperature
+from ..assessment.curves import curves
+from ..assessment.evaluation import measure
+from ..assessment.profiling import with_profile
 from ..card import new_card
-from ..curves import curves
-from ..evaluation import measure
-from ..profiling import with_profile
 from .convert import Conversion
 
 log = logging.getLogger(__name__)

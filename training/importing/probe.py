@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ...models.arrays import Array, Floats, Matrix, csr, dense, stack
-from ...models.errors import InputError
-from ...models.schema import Category, Column, Number, spell
+from ...compute.arrays import Array, Floats, Matrix, csr, dense, stack
+from ...errors import InputError
+from ...models.columns.schema import Category, Column, Number, spell
 from .steps import Categories
 
 _FAR = 2.0**40  # a step this long measures a slope to full precision, whatever the offset

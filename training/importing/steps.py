@@ -17,8 +17,8 @@ from sklearn.preprocessing import (
 )
 from sklearn.svm import SVC, LinearSVC, NuSVC
 
-from ...models.errors import InputError
-from ...models.schema import is_blank
+from ...errors import InputError
+from ...models.columns.schema import is_blank
 
 _SCALERS = (StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler)
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from contourpy import contour_generator
 
-from ...models.arrays import Array, Floats, squared_lengths
-from ...models.encoding import Encoding
-from ...models.machines import Linear, Machine, Rbf
+from ...compute.arrays import Array, Floats, squared_lengths
+from ...models.columns.encoding import Encoding
+from ...models.inspection.typicality import Picture
 from ...models.model import Model
-from ...models.profile import Picture
-from ...models.scorer import Scorer
+from ...models.svm.machines import Linear, Machine, Rbf
+from ...models.svm.scorer import Scorer
 
 WIDTH, HEIGHT = 720, 480
 _CELL = 4  # pixels between the points that are scored

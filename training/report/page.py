@@ -5,8 +5,8 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from ...models.columns.schema import spell
 from ...models.model import Model
-from ...models.schema import spell
 from .boundary import HEIGHT, WIDTH, draw_boundary
 
 _FIRST_COLOURS = (

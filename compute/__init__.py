@@ -1,0 +1,1 @@
+"""Arrays, threads, numba and SIMD. Nothing here knows what an SVM is."""

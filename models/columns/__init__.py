@@ -1,0 +1,1 @@
+"""The columns that a model reads, and how their cells become features."""

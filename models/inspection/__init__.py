@@ -1,0 +1,1 @@
+"""What a model can say about rows besides their class."""

@@ -1,0 +1,1 @@
+"""Linear and RBF machines, and the scorer that runs them."""

@@ -1,0 +1,36 @@
+"""From one-vs-one pair margins to classes.
+
+Pairs are ordered (0, 1), (0, 2), ..., (1, 2), ..., and a positive margin favours the first class.
+"""
+
+import numpy as np
+
+from ...compute.arrays import Floats, Ints
+from ...compute.compiler import compiled
+
+
+@compiled
+def worst_margins(margins: Floats, classes: int) -> Floats:
+    """Each class's smallest margin over any rival: (rows, pairs) to (rows, classes)."""
+    scores = np.full((len(margins), classes), np.inf)
+    for row in range(len(margins)):
+        pair, overflow = 0, 0.0
+        for i in range(classes):
+            worst = scores[row, i]
+            for j in range(i + 1, classes):
+                margin = margins[row, pair]
+                worst, scores[row, j] = min(worst, margin), min(scores[row, j], -margin)
+                overflow += 0 * margin  # `min` may drop a NaN, and this does not
+                pair += 1
+            scores[row, i] = worst
+        scores[row, 0] += overflow
+    return scores
+
+
+def vote(margins: Floats, classes: int) -> Ints:
+    """LIBSVM's rule: the class that wins most pairs, the first one on a tie."""
+    first, second = np.triu_indices(classes, 1)
+    winners = np.where(margins > 0, first, second) + classes * np.arange(len(margins))[:, None]
+    votes = np.bincount(winners.ravel(), minlength=classes * len(margins))
+    elected: Ints = votes.reshape(-1, classes).argmax(axis=1)
+    return elected

@@ -1,0 +1,1 @@
+"""From a call to its answer. Nothing here knows a transport."""

@@ -1,0 +1,1 @@
+"""The instances of a JSON request as a model's rows."""

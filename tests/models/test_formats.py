@@ -1,0 +1,24 @@
+"""A store of each format ever released, with the answers that it gave then. Never rewrite one."""
+
+import json
+
+import numpy as np
+import pytest
+from helpers import ROOT
+
+import svmserve
+from svmserve.models.store.manifest import FORMAT
+from svmserve.models.store.registry import Registry
+from svmserve.training.report.page import render
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_an_old_store_opens_whole(number):
+    store = ROOT / "tests" / "fixtures" / f"format-{number}"
+    assert Registry(store).aliases("mixed") == {"production": 2, "old": 1}
+    for tag, then in json.loads(store.with_suffix(".json").read_text()).items():
+        model, rows = svmserve.load(tag, store), then["rows"]
+        assert model.predict(rows).tolist() == then["predictions"]
+        np.testing.assert_allclose(model.predict_proba(rows), then["probabilities"], atol=1e-6)
+        np.testing.assert_allclose(model.explain(rows)["typicality"], then["typicality"], atol=1e-4)
+        assert tag in render(model.model)

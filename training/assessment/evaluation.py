@@ -1,0 +1,44 @@
+"""A model against a labelled file."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError
+from ...models.inspection.drift import Drift
+from ...models.model import Model
+from ...models.svm.scorer import without_overflow
+from ...tables.dataset import Dataset, read_test
+from ...tables.sources import rereadable
+from ...tables.table import ReadOptions
+from .metrics import summarise
+
+
+def evaluate_all(
+    models: Sequence[Model], source: Any, options: ReadOptions
+) -> list[dict[str, Any]]:
+    with rereadable(source) as again:
+        return [measure(m, read_test(again, m.schema, m.classes, options)) for m in models]
+
+
+def check_not_worse(candidate: Model, rival: Model, source: Any, options: ReadOptions) -> None:
+    """Compare by the metric that `rival` was tuned for, since the user relies on that one."""
+    metric = (rival.card["settings"].get("metric") or "accuracy").replace("-", "_")
+    results = evaluate_all([candidate, rival], source, options)
+    if any(result[metric] is None for result in results):
+        metric = "accuracy"
+    ours, theirs = (result[metric] for result in results)
+    if ours > theirs if metric == "log_loss" else ours < theirs:
+        raise InputError(
+            f"{candidate.tag} was not promoted: its {metric.replace('_', ' ')} is {ours:.4f}, "
+            f"which is worse than {theirs:.4f} for {rival.tag}."
+        )
+
+
+def measure(model: Model, test: Dataset) -> dict[str, Any]:
+    answers, scores = model.scorer.decide(test.rows)
+    without_overflow(answers)
+    drift = Drift.of(model, test.rows, np.ones(len(answers))).summary(model)
+    metrics = summarise(test.labels, answers, scores, model.temperature, model.classes)
+    return metrics | drift | test.facts

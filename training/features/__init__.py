@@ -1,0 +1,1 @@
+"""Learning the encoding from the training rows."""

@@ -1,0 +1,1 @@
+"""The ways to fit an SVM, behind one `Learner` protocol."""

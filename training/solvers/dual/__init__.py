@@ -1,0 +1,1 @@
+"""The exact solver for the hinge loss, with either kernel."""

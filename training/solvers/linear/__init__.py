@@ -1,0 +1,1 @@
+"""Solvers for linear SVMs, in the primal."""
