@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..compute.arrays import Ints, Matrix, is_dense
-from ..models.columns.schema import spell
+from ..models.columns.schema import cell_text
 from ..models.inspection.drift import Drift
 from ..models.inspection.unusual import Inspector
 from ..models.model import Model
@@ -42,7 +42,7 @@ class Scoring:
     @cached_property
     def names(self) -> list[str]:
         """The output's columns. A kept one whose name is taken gets the prefix input_."""
-        classes = list(map(spell, self.model.classes))
+        classes = list(map(cell_text, self.model.classes))
         ours = ["prediction", *(f"score_{label}" for label in classes if self.scores)]
         ours += [*(f"probability_{label}" for label in classes if self.probabilities)]
         if self.explain:

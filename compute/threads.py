@@ -38,7 +38,7 @@ def free_cores() -> int:
 
 @contextmanager
 def one_core() -> Iterator[None]:
-    """Keep `spread` on this thread, for callers that already fill the cores."""
+    """Keep `parallel_map` on this thread, for callers that already fill the cores."""
     before, _thread.alone = _thread.alone, True
     try:
         yield
@@ -62,7 +62,7 @@ def checkpoint() -> None:
         raise StoppedError
 
 
-def spread(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def parallel_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`work` on each item, on this thread and the pool's. The first failure stops the rest."""
     if len(items) < 2 or free_cores() == 1:
         return [work(item) for item in items]

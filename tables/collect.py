@@ -6,17 +6,17 @@ from dataclasses import replace
 import pyarrow as pa
 
 from ..compute.arrays import Ints, Matrix, stack
-from ..compute.threads import spread
+from ..compute.threads import parallel_map
 from ..errors import InputError
 from .cells.conversion import as_text
 from .sources import naming
 from .table import Chunk, Table, locate
 
 
-def read_whole(table: Table, positions: Sequence[int]) -> Chunk:
+def read_all(table: Table, positions: Sequence[int]) -> Chunk:
     wanted, pieces = dict.fromkeys(positions, False), list(table.pieces(positions))
     with naming(table.source):
-        chunks = spread(lambda piece: piece.parse(wanted), pieces)
+        chunks = parallel_map(lambda piece: piece.parse(wanted), pieces)
     for chunk in chunks:
         if chunk.errors:
             row = min(chunk.errors)

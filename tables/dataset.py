@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 
 from ..compute.arrays import Floats, Ints, Matrix, is_dense
-from ..compute.threads import one_core, spread
+from ..compute.threads import one_core, parallel_map
 from ..errors import InputError
-from ..models.columns.schema import Label, Schema, fold
+from ..models.columns.schema import Label, Schema, normal_spelling
 from .cells.conversion import distinct, numbers
 from .cells.guessing import BadCellError, Learned, learn_column
 from .cells.labels import BLANK, UNKNOWN, learn_labels, match_labels
-from .collect import cell_error, read_whole, take_rows
+from .collect import cell_error, read_all, take_rows
 from .formats.header import TARGET_NAMES
 from .reader import Reader, find_column
 from .sources import is_path, open_table
@@ -52,7 +52,7 @@ class Dataset:
 def read_training(source: Any, roles: Roles, options: ReadOptions, labels: Any = None) -> Dataset:
     """Learn a schema from a table, and read the table by it."""
     with open_table(source, options, [roles.target] if roles.target else [], labels) as table:
-        whole = read_whole(table, range(len(table.names)))
+        whole = read_all(table, range(len(table.names)))
 
     def find(name: str) -> int:
         return find_column(name, table.names, table.source)
@@ -84,7 +84,7 @@ def read_training(source: Any, roles: Roles, options: ReadOptions, labels: Any =
         kinds |= {find(name): "category" for name in roles.category}
         inputs = [at for at in whole.columns if at != target and at not in left_out]
         with one_core() if len(labelled) < _THREADS_FROM_ROWS else nullcontext():
-            found = spread(lambda at: _learn(table, whole, at, kinds.get(at)), inputs)
+            found = parallel_map(lambda at: _learn(table, whole, at, kinds.get(at)), inputs)
         left_out |= {at: why for at, why in zip(inputs, found, strict=True) if isinstance(why, str)}
         if not (learned := [column for column in found if isinstance(column, Learned)]):
             reasons = "".join(f"; {table.names[at]!r} is {why}" for at, why in left_out.items())
@@ -107,7 +107,7 @@ def read_test(
     """Read labelled rows by a model's schema."""
     with open_table(source, options, schema.names) as table:
         reader = Reader.match(schema, table, keep=[schema.target])
-        whole = read_whole(table, [*reader.positions, *reader.kept])
+        whole = read_all(table, [*reader.positions, *reader.kept])
     batch = reader.read(Piece(lambda _: whole, 1.0), allow_blank=True)  # as training does
     if batch.errors:
         raise InputError(f"{table.source}: {next(iter(batch.errors.values()))}.")
@@ -136,7 +136,7 @@ def find_target(table: Table, name: str | None) -> int:
         raise InputError("Give the labels as the second argument.")
     if not table.has_header:
         return len(table.names) - 1
-    usual = [at for at, name in enumerate(table.names) if fold(name) in TARGET_NAMES]
+    usual = [at for at, name in enumerate(table.names) if normal_spelling(name) in TARGET_NAMES]
     if len(usual) != 1:
         raise InputError(f"Name the column to predict with --target, such as {table.names[-1]!r}.")
     return usual[0]

@@ -20,7 +20,7 @@ from .table import Chunk, Piece, Table, locate
 
 
 @dataclass
-class Batch:
+class ParsedRows:
     rows: Matrix  # one with an error keeps its place, and holds nothing of use
     kept: list[pa.Array | list[Any]]
     lines: Sequence[int]
@@ -64,7 +64,9 @@ class Reader:
         kept = [find_column(name, names, table.source) for name in keep]
         return cls(schema, table.source, positions, kept, table.notation, table.unit)
 
-    def read(self, piece: Piece, allow_blank: bool = False, strict_keys: bool = False) -> Batch:
+    def read(
+        self, piece: Piece, allow_blank: bool = False, strict_keys: bool = False
+    ) -> ParsedRows:
         is_plain = [isinstance(c, Number) and not c.unit for c in self.schema.columns]
         wanted = dict(zip(self.positions, is_plain, strict=True))
         with naming(self.source):
@@ -80,7 +82,7 @@ class Reader:
             for row in sorted(chunk.errors)
         }
         kept = [chunk.values.get(at, chunk.columns[at]) for at in self.kept]
-        return Batch(rows, kept, chunk.lines, errors, unseen)
+        return ParsedRows(rows, kept, chunk.lines, errors, unseen)
 
     def _dense(self, chunk: Chunk, allow_blank: bool) -> Matrix:
         by_column = np.empty((len(self.positions), len(chunk.lines)))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import InputError
-from ..models.columns.schema import Spellings, spell
+from ..models.columns.schema import Spellings, cell_text
 from ..tables.dataset import Dataset
 from .settings import Settings
 
@@ -49,6 +49,6 @@ def recall_class(data: Dataset, settings: Settings) -> int | None:
     if len(data.classes) != 2:
         raise InputError(f"--min-recall is for two classes, and there are {len(data.classes)}.")
     wanted = settings.min_recall[0]
-    if (c := Spellings(map(spell, data.classes)).find(spell(wanted))) is None:
+    if (c := Spellings(map(cell_text, data.classes)).find(cell_text(wanted))) is None:
         raise InputError(f"--min-recall names {wanted!r}, but the classes are {data.classes}.")
     return c

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..compute.arrays import WIDE, Floats, Ints
 from ..errors import InputError
-from ..models.columns.schema import spell
+from ..models.columns.schema import cell_text
 from ..models.model import Model
 from ..tables.dataset import Dataset
 from .assessment.baselines import compare
@@ -25,7 +25,7 @@ from .features.scaling import learn_encoding
 from .selection.folds import FOLDS, assign_folds, groups_of, stratified_sample
 from .selection.search import Search
 from .selection.tasks import Deadline, one_blas_thread
-from .selection.validation import Candidates, Choice
+from .selection.validation import Choice, Validation
 from .settings import Settings
 
 SEARCH_ROWS = 8_000  # a larger table is searched on a sample
@@ -131,7 +131,7 @@ class _Training:
             self._note("The time limit cut the search short.")
         return choice, search.record()
 
-    def _candidates(self, size: int, searching: bool) -> Candidates:
+    def _candidates(self, size: int, searching: bool) -> Validation:
         """About `size` rows, with new folds."""
         rows, labels = self.data.rows, self.data.labels
         sample = np.arange(len(labels))
@@ -143,9 +143,9 @@ class _Training:
         weights = self.weights[sample] * (shares / len(self.data.labels))[labels]
         folds = assign_folds(labels, self.groups[sample], self.rng)
         parts = (self.encoding, rows, labels, weights, folds, self.settings, self.landmarks)
-        return Candidates(*parts, searching)
+        return Validation(*parts, searching)
 
-    def _validate(self, candidates: Candidates, choice: Choice) -> HeldOut | None:
+    def _validate(self, candidates: Validation, choice: Choice) -> HeldOut | None:
         rows: list[Ints] = []
         scores: list[Floats] = []
         for fold in np.unique(candidates.folds[candidates.folds >= 0]).tolist():
@@ -162,7 +162,7 @@ class _Training:
         return HeldOut(np.concatenate(rows), np.concatenate(scores)) if rows else None
 
     def _calibrate(
-        self, model: Model, candidates: Candidates, held_out: HeldOut
+        self, model: Model, candidates: Validation, held_out: HeldOut
     ) -> tuple[Model, dict[str, Any]]:
         truth, scores, machine = candidates.labels[held_out.rows], held_out.scores, model.machine
         if self.settings.min_recall and (c := self.recall_class) is not None:
@@ -194,7 +194,7 @@ class _Training:
             "multiclass": "joint" if is_joint else None if rule == "binary" else rule,
             "budget": budget,
             "whiten": bool(settings.whiten),
-            "min_recall": recall and f"{spell(recall[0])}={recall[1]:g}",
+            "min_recall": recall and f"{cell_text(recall[0])}={recall[1]:g}",
         }
         del described["sigma"]
         return described

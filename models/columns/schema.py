@@ -23,14 +23,14 @@ Label: TypeAlias = bool | int | float | str
 UNSEEN = -1.0
 
 
-def fold(text: str) -> str:
+def normal_spelling(text: str) -> str:
     """The spelling of `text` that ignores case, spacing and Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def loosen(text: str) -> str:
-    """As `fold`, and blind to a final full stop and to how a whole number or boolean is written."""
-    text = re.sub(r"(?<=\d)\.0+$|\.$", "", fold(text))
+def loose_spelling(text: str) -> str:
+    """As `normal_spelling`, and blind to a final full stop and to forms such as 2.0 or true."""
+    text = re.sub(r"(?<=\d)\.0+$|\.$", "", normal_spelling(text))
     return {"true": "1", "false": "0"}.get(text, text)
 
 
@@ -40,7 +40,7 @@ def is_blank(value: object) -> bool:
     return value is None or type(value).__name__ in ("NAType", "NaTType")  # pandas' own
 
 
-def spell(value: object) -> str:
+def cell_text(value: object) -> str:
     """The text that a CSV file would hold for a typed value, so that 2, 2.0 and "2" agree."""
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
@@ -52,7 +52,7 @@ def spell(value: object) -> str:
 class Spellings:
     """Finds a text among known ones: exactly, or else by a folded spelling that only one has."""
 
-    def __init__(self, known: Iterable[str], key: Callable[[str], str] = fold) -> None:
+    def __init__(self, known: Iterable[str], key: Callable[[str], str] = normal_spelling) -> None:
         self.key = key
         self.exact = {text: index for index, text in enumerate(known)}
         folded = list(map(key, self.exact))
@@ -102,12 +102,12 @@ class Codes(dict[object, float]):
 
     def __init__(self, values: tuple[str, ...]) -> None:
         super().__init__({value: float(index) for index, value in enumerate(values)})
-        self.spellings = Spellings(values, loosen)
+        self.spellings = Spellings(values, loose_spelling)
 
     def __missing__(self, cell: object) -> float:
         if is_blank(cell):
             return math.nan
-        text = spell(cell)
+        text = cell_text(cell)
         if (index := self.spellings.find(text)) is not None:
             return index
         return UNSEEN if text.strip() else math.nan

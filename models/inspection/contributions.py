@@ -23,7 +23,7 @@ from ...compute.arrays import (
     squared_lengths,
     stack,
 )
-from ...compute.threads import spread
+from ...compute.threads import parallel_map
 from ..columns.schema import Label, Schema
 from ..svm.machines import Linear, Rbf, pair_outputs
 from ..svm.scorer import Scorer
@@ -107,7 +107,7 @@ class Explainer:
             return _sparse_products(canonical(rows), linear.weights, mix)
         step = _TILE_CELLS // self.widest + 1
         tiles = np.split(order, range(step, len(order), step))
-        parts = spread(lambda tile: self._contributions(rows[tile], mix[tile]), tiles)
+        parts = parallel_map(lambda tile: self._contributions(rows[tile], mix[tile]), tiles)
         return stack(parts)[np.argsort(order)]
 
     def _contest(self, margins: Floats, winners: Ints) -> tuple[Ints, Floats]:

@@ -8,7 +8,7 @@ from ...compute.arrays import Floats
 from ..columns.schema import Number, Schema
 
 
-class Oddity(NamedTuple):
+class UnusualCells(NamedTuple):
     kind: str  # blank, unseen or out_of_range
     column: int
     first_row: int
@@ -24,7 +24,7 @@ class Inspector:
         self.low = np.array([-np.inf if low is None else low for low, _ in bounds], dtype=float)
         self.high = np.array([np.inf if high is None else high for _, high in bounds], dtype=float)
 
-    def inspect(self, rows: Floats) -> list[Oddity]:
+    def inspect(self, rows: Floats) -> list[UnusualCells]:
         if not len(self.low):  # a sparse model
             return []
         usual = (rows >= self.low) & (rows <= self.high)
@@ -38,5 +38,7 @@ class Inspector:
             for column, first, count in zip(*facts, strict=True):
                 if count:
                     outside = "unseen" if self.is_category[column] else "out_of_range"
-                    found.append(Oddity("blank" if is_blank else outside, column, first, count))
+                    found.append(
+                        UnusualCells("blank" if is_blank else outside, column, first, count)
+                    )
         return found

@@ -18,7 +18,7 @@ from ...compute.simd import BYTES, aligned, exp2, fma, load, splat, store, total
 from .kernel_blocks import BLOCK_POINTS, BLOCK_ROWS, RUN, exponents
 from .machines import Rbf
 from .multiclass import Rule
-from .packing import Points, Rows, Space, padded, stretched
+from .packing import Coordinates, PackedPoints, ScaledRows, padded, stretched
 from .pairs import worst_margins
 
 _UNIT_32, _UNIT_64 = 2.0**-24, 2.0**-53
@@ -26,7 +26,7 @@ _EXACT = 1e-6  # how near a float64 margin is promised to be to the true one
 
 
 class Layout(NamedTuple):
-    points: Points
+    points: PackedPoints
     blocks: Ints
     coefficients: Array  # (coefficient rows, points), flat
     targets: Ints
@@ -39,7 +39,7 @@ class Expansion:
 
     def __init__(self, machine: Rbf, dtype: Any) -> None:
         vectors, outputs = machine.vectors, len(machine.intercepts)
-        self.space = Space.around(vectors, machine.gamma, dtype)
+        self.space = Coordinates.around(vectors, machine.gamma, dtype)
         rows = self.space.rows(vectors)
         self.halves, reach = rows.halves, float(rows.halves.max())
         heaviest = np.abs(machine.coefficients).max(axis=0)
@@ -89,7 +89,7 @@ def _blocks(sizes: list[int]) -> Ints:
 
 
 @compiled
-def _expand(rows: Rows, layout: Layout) -> tuple[Floats, Floats]:
+def _expand(rows: ScaledRows, layout: Layout) -> tuple[Floats, Floats]:
     points, blocks, coefficients, targets, intercepts, _ = layout
     count, outputs, size = len(rows.halves), len(intercepts), len(points.halves)
     # A wide sparse row meets all the points at once, since they are listed by feature.
@@ -148,7 +148,7 @@ def _error_bound(
 
 
 @compiled
-def _certain_labels(rows: Rows, layout: Layout, paired_classes: int, by_vote: bool) -> Ints:
+def _certain_labels(rows: ScaledRows, layout: Layout, paired_classes: int, by_vote: bool) -> Ints:
     """`paired_classes` is 0 unless the outputs are pair margins."""
     margins, errors = _expand(rows, layout)
     scores = worst_margins(margins, paired_classes) if paired_classes else margins

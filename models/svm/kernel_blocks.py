@@ -5,7 +5,7 @@ import numpy as np
 from ...compute.arrays import Array, Floats, Ints, Matrix
 from ...compute.compiler import compiled
 from ...compute.simd import BYTES, exp2, fma, load, splat, store
-from .packing import Points, Rows, Space, padded
+from .packing import Coordinates, PackedPoints, ScaledRows, padded
 
 BLOCK_ROWS = 64  # with BLOCK_POINTS, a block that stays in the second-level cache
 BLOCK_POINTS = 512
@@ -17,7 +17,7 @@ class KernelTo:
 
     def __init__(self, vectors: Matrix, gamma: float) -> None:
         self.count, width = vectors.shape
-        self.space = Space.around(vectors, gamma, np.float64)
+        self.space = Coordinates.around(vectors, gamma, np.float64)
         order = padded(np.arange(self.count))
         self.points = self.space.points(self.space.rows(vectors), order, width)
 
@@ -30,7 +30,9 @@ class KernelTo:
 
 
 @compiled
-def exponents(rows: Rows, which: Ints, points: Points, first: int, last: int, out: Array) -> None:
+def exponents(
+    rows: ScaledRows, which: Ints, points: PackedPoints, first: int, last: int, out: Array
+) -> None:
     """Set out[r, p - first] = t(rows[which[r]], points[p]) for first <= p < last.
 
     `first` and `last` are multiples of PANEL. In float64, every path sums in the same order, so a
@@ -89,7 +91,7 @@ def exponents(rows: Rows, which: Ints, points: Points, first: int, last: int, ou
 
 @compiled
 def _wide_exponents(
-    rows: Rows, which: Ints, points: Points, first: int, last: int, out: Array
+    rows: ScaledRows, which: Ints, points: PackedPoints, first: int, last: int, out: Array
 ) -> None:
     """As `exponents`, visiting only the points that share a feature with the row."""
     members = points.members

@@ -1,4 +1,4 @@
-"""*Rows* and packed *points*, in the space where the RBF kernel between them is cheapest.
+"""*ScaledRows* and packed *points*, in the space where the RBF kernel between them is cheapest.
 
 Both are first centred and stretched by sqrt(2 gamma / ln 2). Then
 
@@ -32,7 +32,7 @@ PANEL = BYTES // 4  # points are padded to a multiple of this, which suits both 
 _SKIP_ZEROS_BELOW = 0.4  # the share of nonzeros under which skipping beats the blocked product
 
 
-class Rows(NamedTuple):
+class ScaledRows(NamedTuple):
     """Stretched rows in CSR form. Dense rows list every entry."""
 
     starts: Ints
@@ -41,7 +41,7 @@ class Rows(NamedTuple):
     halves: Array  # |x|²/2
 
 
-class Points(NamedTuple):
+class PackedPoints(NamedTuple):
     """Stretched points: dense ones in panels, wide sparse ones by feature in CSC form."""
 
     panels: Array  # (panel, feature, lane)
@@ -53,7 +53,7 @@ class Points(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Space:
+class Coordinates:
     """The stretched space of one set of points, in one precision."""
 
     centre: Floats | None  # None for wide sparse points
@@ -70,7 +70,7 @@ class Space:
         centre = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2]
         return cls(centre, stretch, np.empty(0, dtype))
 
-    def rows(self, matrix: Matrix) -> Rows:
+    def rows(self, matrix: Matrix) -> ScaledRows:
         if self.centre is not None:
             matrix = np.ascontiguousarray(dense(matrix))
             return stretched(matrix, self.centre, self.stretch, self.subtract, self.like)
@@ -78,18 +78,20 @@ class Space:
         values, starts = matrix.data * self.stretch, matrix.indptr.astype(np.intp)
         squares = squared_lengths(matrix) * self.stretch**2
         features, dtype = matrix.indices.astype(np.uint32), self.like.dtype
-        return Rows(starts, features, values.astype(dtype), (squares / 2).astype(dtype))
+        return ScaledRows(starts, features, values.astype(dtype), (squares / 2).astype(dtype))
 
-    def points(self, rows: Rows, order: Ints, width: int) -> Points:
+    def points(self, rows: ScaledRows, order: Ints, width: int) -> PackedPoints:
         """Pack the rows named in `order`, whose length is a multiple of PANEL."""
         halves, nothing = rows.halves[order], np.empty(0, np.intp)
         if self.centre is not None:
             panels = pack(rows, order, width)
-            return Points(panels, halves, nothing, nothing, self.like, self.subtract)
+            return PackedPoints(panels, halves, nothing, nothing, self.like, self.subtract)
         shape = (len(rows.halves), width)
         columns = csr((rows.values, rows.features, rows.starts), shape=shape)[order].tocsc()
         starts, members = columns.indptr.astype(np.intp), columns.indices.astype(np.intp)
-        return Points(self.like.reshape(0, 0, 0), halves, starts, members, columns.data, False)
+        return PackedPoints(
+            self.like.reshape(0, 0, 0), halves, starts, members, columns.data, False
+        )
 
 
 def padded(order: Ints) -> Ints:
@@ -100,7 +102,7 @@ def padded(order: Ints) -> Ints:
 @compiled
 def stretched(
     matrix: Floats, centre: Floats, stretch: float, keep_zeros: bool, like: Array
-) -> Rows:
+) -> ScaledRows:
     count, width = matrix.shape
     nonzeros = 0
     for row in range(count):
@@ -122,7 +124,7 @@ def stretched(
                 features[end], values[end] = j, (matrix[row, j] - centre[j]) * stretch
                 end += np.uintp(matrix[row, j] != centre[j])
         starts[row + 1] = end
-    return Rows(starts, features, values, halves)
+    return ScaledRows(starts, features, values, halves)
 
 
 @inlined
@@ -139,7 +141,7 @@ def _squared_distance(matrix: Floats, row: int, centre: Floats) -> float:
 
 
 @compiled
-def pack(rows: Rows, order: Ints, width: int) -> Array:
+def pack(rows: ScaledRows, order: Ints, width: int) -> Array:
     """The rows named in `order` as panels: (panel, feature, lane)."""
     lanes = BYTES // rows.values.itemsize
     flat = aligned(len(order) * width, rows.values)

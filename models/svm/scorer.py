@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...compute.arrays import WIDE, Array, Floats, Ints, Matrix, is_dense, row_range
-from ...compute.threads import free_cores, spread
+from ...compute.threads import free_cores, parallel_map
 from ...errors import InputError
 from ..columns.encoding import Encoding, FoldedLinear
 from .machines import Linear, Machine, Rbf
@@ -99,7 +99,7 @@ class Scorer:
                 return _quietly(answer, row_range(rows, top, top + step))
             return _quietly(answer, rows[only[top : top + step]])
 
-        return np.concatenate(spread(of_tile, range(0, count, step)))
+        return np.concatenate(parallel_map(of_tile, range(0, count, step)))
 
     def _margins(self, rows: Matrix) -> Floats:
         if self.linear:

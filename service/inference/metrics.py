@@ -9,8 +9,8 @@ from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram, g
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from ...compute.arrays import Ints
-from ...models.columns.schema import spell
-from ...models.inspection.unusual import Oddity
+from ...models.columns.schema import cell_text
+from ...models.inspection.unusual import UnusualCells
 from ...models.model import Model
 
 _VERSION = ("model", "version")
@@ -56,10 +56,10 @@ class ModelMetrics:
     def __init__(self, model: Model) -> None:
         version = (model.name, model.version)
         self._rows = _ROWS.labels(*version)
-        self._classes = [_PREDICTIONS.labels(*version, spell(label)) for label in model.classes]
+        self._classes = [_PREDICTIONS.labels(*version, cell_text(label)) for label in model.classes]
         self._odd_cells = {kind: metric.labels(*version) for kind, metric in _ODD_CELLS.items()}
 
-    def count(self, labels: Ints, oddities: list[Oddity]) -> None:
+    def count(self, labels: Ints, oddities: list[UnusualCells]) -> None:
         self._rows.inc(len(labels))
         counts = np.bincount(labels)
         for label in counts.nonzero()[0].tolist():

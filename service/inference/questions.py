@@ -7,7 +7,7 @@ import numpy as np
 
 from ...compute.arrays import Floats, Ints, Matrix
 from ...models.columns.schema import Number
-from ...models.inspection.unusual import Inspector, Oddity
+from ...models.inspection.unusual import Inspector, UnusualCells
 from ...models.model import Model
 from ...models.svm.scorer import OVERFLOW, OVERFLOW_MESSAGE
 from ..http.errors import MAX_DETAILS, Detail, HttpError, bad_rows, detail
@@ -58,7 +58,7 @@ class Served:
             reply["warnings"] = decision.warnings
         return reply
 
-    def warnings(self, oddities: list[Oddity]) -> list[Detail]:
+    def warnings(self, oddities: list[UnusualCells]) -> list[Detail]:
         warnings: list[Detail] = []
         for kind, at, first_row, rows in oddities:
             column = self.model.schema.columns[at]

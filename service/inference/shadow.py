@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...compute.arrays import Matrix
 from ...compute.threads import one_core
-from ...models.columns.schema import Label, spell
+from ...models.columns.schema import Label, cell_text
 from ...models.svm.scorer import OVERFLOW
 from ..http.errors import HttpError
 from .metrics import SHADOW
@@ -62,7 +62,9 @@ def _compare(copy: Copy) -> None:
         _count(copy, "errors", len(copy.predictions))
         return
     pairs = zip(labels, copy.predictions, strict=True)
-    _count(copy, "disagreements", sum(spell(model.classes[at]) != spell(p) for at, p in pairs))
+    _count(
+        copy, "disagreements", sum(cell_text(model.classes[at]) != cell_text(p) for at, p in pairs)
+    )
     _count(copy, "rows", len(labels))
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...compute.arrays import Floats, Ints
-from ...models.columns.schema import Category, is_blank, spell
+from ...models.columns.schema import Category, cell_text, is_blank
 from .notation import PLAIN, Notation
 
 
@@ -28,7 +28,7 @@ def from_values(values: Sequence[Any]) -> pa.Array:
 
 
 def text_of_values(values: Sequence[Any]) -> pa.Array:
-    return pa.array([None if is_blank(v) else spell(v) for v in values], pa.string())
+    return pa.array([None if is_blank(v) else cell_text(v) for v in values], pa.string())
 
 
 def distinct(column: pa.Array) -> tuple[list[Any], Ints]:
@@ -50,7 +50,7 @@ def as_text(column: pa.Array) -> pa.Array:
     if column.type == pa.string() or pa.types.is_integer(column.type):
         return column.cast(pa.string())
     values, places = distinct(column)
-    return pa.array([v if v is None else spell(v) for v in values], pa.string()).take(places)
+    return pa.array([v if v is None else cell_text(v) for v in values], pa.string()).take(places)
 
 
 def without_unit(column: pa.Array, unit: str) -> pa.Array:

@@ -11,7 +11,14 @@ import numpy as np
 import pyarrow as pa
 
 from ...compute.arrays import Floats, Ints
-from ...models.columns.schema import Category, Column, Number, fold, loosen, spell
+from ...models.columns.schema import (
+    Category,
+    Column,
+    Number,
+    cell_text,
+    loose_spelling,
+    normal_spelling,
+)
 from ..formats.header import unnamed
 from .conversion import distinct, is_numeric, numbers, without_unit
 from .notation import AmbiguousNumberError, Notation, looks_numeric
@@ -56,7 +63,7 @@ def learn_column(name: str, cells: pa.Array, notation: Notation, kind: str | Non
         elif kind == "number" or is_numeric(cells) or _are_typos(values, problems):
             row = min(problems)
             hint = "" if kind else "; if the column holds categories, use --category"
-            if fold(spell(cells[row].as_py())) == fold(name):
+            if normal_spelling(cell_text(cells[row].as_py())) == normal_spelling(name):
                 raise BadCellError(row, "the header is repeated here")
             raise BadCellError(row, f"{problems[row]}{hint}")
     return _category(name, cells, forced=kind is not None)
@@ -64,7 +71,7 @@ def learn_column(name: str, cells: pa.Array, notation: Notation, kind: str | Non
 
 def _unit(cells: pa.Array, forced: bool) -> str:
     """The word after nearly every number, as in "18 kg". A few such values are categories."""
-    texts = {spell(cell).strip() for cell in distinct(_sample(cells))[0] if cell is not None}
+    texts = {cell_text(cell).strip() for cell in distinct(_sample(cells))[0] if cell is not None}
     found = filter(None, map(_WITH_UNIT.fullmatch, texts))
     units = Counter(match[2] for match in found if looks_numeric(match[1]))
     unit, count = units.most_common(1)[0] if units else ("", 0)
@@ -153,10 +160,15 @@ def _why_useless(values: list[str], rows: int, blanks: bool) -> str | None:
 
 def tidy_texts(values: Sequence[Any], places: Ints, exact: bool = False) -> list[str]:
     """Each value's text, "" for a blank. Spellings of one word become the commonest of them."""
-    texts = ["" if v is None else unicodedata.normalize("NFC", spell(v).strip()) for v in values]
+    texts = [
+        "" if v is None else unicodedata.normalize("NFC", cell_text(v).strip()) for v in values
+    ]
     groups: dict[str, Counter[str]] = defaultdict(Counter)
     # In a single letter, case is the meaning.
-    keys = [text if len(text) == 1 and text.isalpha() else loosen(text) or text for text in texts]
+    keys = [
+        text if len(text) == 1 and text.isalpha() else loose_spelling(text) or text
+        for text in texts
+    ]
     counts = np.bincount(places, minlength=len(texts)).tolist()
     for text, key, count in zip(texts, keys, counts, strict=True):
         groups[key][text] += count

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...compute.arrays import Ints
-from ...models.columns.schema import Label, Spellings, loosen, spell
+from ...models.columns.schema import Label, Spellings, cell_text, loose_spelling
 from .conversion import distinct
 from .guessing import tidy_texts
 from .notation import is_missing
@@ -48,7 +48,7 @@ def _with_types(texts: list[str]) -> Sequence[Label | None]:
 
 def match_labels(cells: pa.Array, classes: Sequence[Label]) -> tuple[Ints, list[str]]:
     """Each row's index among `classes`, BLANK or UNKNOWN, and the labels that are unknown."""
-    known = Spellings(map(spell, classes), loosen)
+    known = Spellings(map(cell_text, classes), loose_spelling)
     numeric = not any(isinstance(label, str) for label in classes)
 
     def index(text: str) -> int:
@@ -58,7 +58,7 @@ def match_labels(cells: pa.Array, classes: Sequence[Label]) -> tuple[Ints, list[
         return BLANK if not text.strip() or (numeric and is_missing(text)) else UNKNOWN
 
     values, places = distinct(cells)
-    texts = ["" if value is None else spell(value) for value in values]
+    texts = ["" if value is None else cell_text(value) for value in values]
     indices = [index(text) for text in texts]
     unknown = [text.strip() for text, at in zip(texts, indices, strict=True) if at == UNKNOWN]
     return np.array(indices)[places], unknown

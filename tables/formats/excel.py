@@ -8,7 +8,7 @@ from typing import IO
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from ...errors import InputError
-from ...models.columns.schema import Spellings, spell
+from ...models.columns.schema import Spellings, cell_text
 from ..cells.notation import Notation
 from ..table import Piece, ReadOptions, Table
 from .csv_records import Record
@@ -29,7 +29,9 @@ def open_excel(
     notation = Notation(options.decimal) if options.decimal else _notation(sheet)
     for number, row in enumerate(sheet, 1):
         cells = [
-            spell(cell).replace(".", notation.decimal) if isinstance(cell, float) else spell(cell)
+            cell_text(cell).replace(".", notation.decimal)
+            if isinstance(cell, float)
+            else cell_text(cell)
             for cell in row
         ]
         if "".join(cells).strip():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...errors import InputError
-from ...models.columns.schema import Spellings, fold
+from ...models.columns.schema import Spellings, normal_spelling
 from ..cells.notation import is_missing, looks_numeric
 
 TARGET_NAMES = ("label", "target", "class", "y")
@@ -78,7 +78,9 @@ def _header_row(rows: Sequence[Cells], expected: Sequence[str], required: bool) 
 def _reads_as_names(cells: Cells, below: Sequence[Cells]) -> bool:
     if not below:
         return not any(map(looks_numeric, cells))
-    if fold(cells[-1]) in TARGET_NAMES[:3] and all(row[-1] != cells[-1] for row in below):
+    if normal_spelling(cells[-1]) in TARGET_NAMES[:3] and all(
+        row[-1] != cells[-1] for row in below
+    ):
         return True
     over_numbers, repeats = [], False
     for at, cell in enumerate(cells):

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from ...errors import missing_cause, nearest
-from ...models.columns.schema import Schema, Spellings, fold
+from ...models.columns.schema import Schema, Spellings, normal_spelling
 
 Record = Mapping[Any, Any]
 
@@ -12,7 +12,7 @@ Record = Mapping[Any, Any]
 def names_of(records: Iterable[Record]) -> list[str]:
     """Every key in order. Spellings of one key are one column, unless some record has both."""
     shapes = [list(map(str, keys)) for keys in dict.fromkeys(map(tuple, records))]
-    folded = {key: fold(key) for keys in shapes for key in keys}
+    folded = {key: normal_spelling(key) for keys in shapes for key in keys}
     apart: set[str] = set()
     for keys in shapes:
         if len({folded[key] for key in keys}) < len(keys):
@@ -41,10 +41,10 @@ def missing_key(keys: Collection[Any], schema: Schema, strict: bool) -> tuple[st
 
     That is when it has a stray key much like it, or, if `strict`, when training had no blank there.
     """
-    given = {fold(str(key)): str(key) for key in keys}
-    strays = given.keys() - set(map(fold, schema.layout + schema.names))
+    given = {normal_spelling(str(key)): str(key) for key in keys}
+    strays = given.keys() - set(map(normal_spelling, schema.layout + schema.names))
     for column in schema.columns:
-        if fold(column.name) not in given:
+        if normal_spelling(column.name) not in given:
             near = nearest(column.name, [given[key] for key in strays], likeness=0.8)
             if near or (strict and not column.blanks):
                 return column.name, missing_cause(near)

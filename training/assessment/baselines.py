@@ -7,7 +7,7 @@ import numpy as np
 
 from ...compute.arrays import Floats, Ints, Matrix, is_dense, narrow_indices
 from .. import aside
-from ..selection.validation import Candidates
+from ..selection.validation import Validation
 
 _MAX_ROWS = 10_000  # to fit on
 _ENOUGH_ROWS = 1_000  # held out, after which no further fold is fitted
@@ -20,7 +20,7 @@ class _Split(NamedTuple):
     test: Ints
 
 
-def compare(candidates: Candidates, rows: Ints, answers: Ints) -> dict[str, Any]:
+def compare(candidates: Validation, rows: Ints, answers: Ints) -> dict[str, Any]:
     """Accuracies on the first folds of `rows`, for which the SVM gave `answers` out of fold."""
     features, labels, weights = candidates.features, candidates.labels, candidates.weights
     splits = _first_splits(candidates.folds, rows)
@@ -50,7 +50,7 @@ def _first_splits(folds: Ints, rows: Ints) -> list[_Split]:
     return splits
 
 
-def _problem(candidates: Candidates, splits: list[_Split]) -> tuple[Any, ...]:
+def _problem(candidates: Validation, splits: list[_Split]) -> tuple[Any, ...]:
     """The arguments of `_linear_guesses`.
 
     Several splits become one problem, each with columns of its own, so that none informs another.

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from ...errors import InputError
-from ...models.columns.schema import Column, Number, Spellings, fold, spell
+from ...models.columns.schema import Column, Number, Spellings, cell_text, normal_spelling
 from ...models.model import Model
 from ...tables.cells.conversion import distinct
 from ...tables.dataset import Dataset, find_target, read_test
@@ -78,7 +78,11 @@ def _study(
     """The data's other columns, if they can name an array's, and its target."""
     known = conversion.before.names or []
     with open_table(source, options, known or [target] * bool(target)) as table:  # type: ignore[list-item]
-        others = [name for name in table.names if fold(name) not in set(map(fold, known))]
+        others = [
+            name
+            for name in table.names
+            if normal_spelling(name) not in set(map(normal_spelling, known))
+        ]
         is_obvious = known and table.has_header and not target and len(others) == 1
         target = others[0] if is_obvious else table.names[find_target(table, target)]
         inputs = [name for name in table.names if name != target]
@@ -98,7 +102,9 @@ def _study(
 
 
 def _is_boolean(cells: Any) -> bool:
-    words = {fold(spell(cell)) for cell in distinct(cells)[0] if cell not in (None, "")}
+    words = {
+        normal_spelling(cell_text(cell)) for cell in distinct(cells)[0] if cell not in (None, "")
+    }
     return words == {"true", "false"}
 
 

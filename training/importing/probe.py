@@ -13,7 +13,7 @@ from scipy import sparse
 
 from ...compute.arrays import Array, Floats, Matrix, csr, dense, stack
 from ...errors import InputError
-from ...models.columns.schema import Category, Column, Number, spell
+from ...models.columns.schema import Category, Column, Number, cell_text
 from .steps import Categories
 
 _FAR = 2.0**40  # a step this long measures a slope to full precision, whatever the offset
@@ -80,7 +80,9 @@ class Preprocessing:
         if gaps[fill] > 1e-12:
             fill, responses = len(values), stack([responses, csr(blank[None])])
         common = fill % len(values)
-        return Category(name, tuple(map(spell, values)), fill, bool(blank.any()), common), responses
+        return Category(
+            name, tuple(map(cell_text, values)), fill, bool(blank.any()), common
+        ), responses
 
     def _response_to_blank(self, at: int) -> Floats | None:
         blank = self.categories[at].blank if at in self.categories else np.nan

@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ...models.columns.schema import spell
+from ...models.columns.schema import cell_text
 from ...models.model import Model
 from .boundary import HEIGHT, WIDTH, draw_boundary
 
@@ -33,7 +33,7 @@ def render(model: Model) -> str:
     return templates.get_template("page.html").render(
         model=model,
         card=card,
-        classes=list(map(spell, model.classes)),
+        classes=list(map(cell_text, model.classes)),
         colours=[_colour(at) for at in range(len(model.classes))],
         source={"test": "the test file", "cv": "cross-validation", None: ""}[split],
         metrics=card["metrics"].get(split),

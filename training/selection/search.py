@@ -20,7 +20,7 @@ from ...errors import NotConvergedError
 from ..assessment.metrics import goodness
 from ..features.scaling import total_variance
 from .tasks import Deadline, run_tasks
-from .validation import Candidates, Choice
+from .validation import Choice, Validation
 
 STEP = 4.0
 _SCOUT_ROWS = 500  # held-out rows, at least, on which a setting may be dropped
@@ -34,7 +34,7 @@ FAILED = -math.inf
 
 class Search:
     def __init__(
-        self, candidates: Candidates, deadline: Deadline, progress: Callable[[float], None]
+        self, candidates: Validation, deadline: Deadline, progress: Callable[[float], None]
     ) -> None:
         self.candidates, self.deadline, self.progress = candidates, deadline, progress
         self.settings, self.timed_out = candidates.settings, False
@@ -162,7 +162,7 @@ def _simplicity(choice: Choice) -> tuple[float, float]:
 
 
 def _walk(
-    candidates: Candidates, gamma: float | None, fold: int, costs: list[float], may_stop: bool
+    candidates: Validation, gamma: float | None, fold: int, costs: list[float], may_stop: bool
 ) -> list[float]:
     """The metric on one fold for each C in turn. It ends early at a fit that fails."""
     assert candidates.settings.metric is not None

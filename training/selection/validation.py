@@ -24,7 +24,7 @@ class Choice(NamedTuple):
 
 
 @dataclass(eq=False)
-class Candidates:
+class Validation:
     encoding: Encoding
     rows: Matrix
     labels: Ints
@@ -75,9 +75,9 @@ class Candidates:
         )
         if not is_rbf or is_exact:
             return make(self.features)
-        from ..solvers.nystroem import Budgeted
+        from ..solvers.nystroem import Nystroem
 
-        return Budgeted(self.features, self.landmarks, rule, make)
+        return Nystroem(self.features, self.landmarks, rule, make)
 
 
 def _learner(
@@ -89,7 +89,7 @@ def _learner(
 
         return Dual(features, labels, rule, searching=searching)
     if joint:
-        from ..solvers.linear.crammer_singer import Joint
+        from ..solvers.linear.crammer_singer import CrammerSinger
 
-        return Joint(features, labels, rule)
+        return CrammerSinger(features, labels, rule)
     return SquaredHinge(features, labels, rule)

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from ...compute.arrays import Array, Floats, Ints, Matrix, is_dense
-from ...compute.threads import spread
+from ...compute.threads import parallel_map
 
 _TILE_CELLS = 1 << 15
 
@@ -35,7 +35,9 @@ def _hashes(rows: Matrix) -> Array:
         return np.asarray(np.diff(sums[rows.indptr]))
     step = _TILE_CELLS // rows.shape[1] + 1
     tops = range(0, len(rows), step)
-    return np.concatenate(spread(lambda top: _mix(rows[top : top + step], keys).sum(axis=1), tops))
+    return np.concatenate(
+        parallel_map(lambda top: _mix(rows[top : top + step], keys).sum(axis=1), tops)
+    )
 
 
 @lru_cache(maxsize=4)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...compute.arrays import Floats, Ints, Matrix, narrow_indices
-from ...compute.threads import checkpoint, spread
+from ...compute.threads import checkpoint, parallel_map
 from ...models.svm.kernel_blocks import KernelTo
 from ...models.svm.machines import Linear, Rbf
 from ...models.svm.multiclass import Rule
@@ -33,7 +33,7 @@ def landmarks(features: Matrix, count: int, seed: int) -> Matrix:
     return means.cluster_centers_
 
 
-class Budgeted:
+class Nystroem:
     """A `Learner` whose machines have the landmarks as their vectors."""
 
     def __init__(
@@ -72,5 +72,5 @@ class Budgeted:
             tile = slice(top, top + _TILE_ROWS)
             lifted[tile] = kernel(self.features[tile]) @ whitening
 
-        spread(lift_tile, range(0, len(lifted), _TILE_ROWS))
+        parallel_map(lift_tile, range(0, len(lifted), _TILE_ROWS))
         return whitening, self.linear(lifted)

@@ -20,7 +20,7 @@ import numpy as np
 from ....compute.arrays import Array, Floats, Ints
 from ....compute.compiler import compiled
 from ....compute.simd import aligned
-from ....compute.threads import checkpoint, free_cores, spread
+from ....compute.threads import checkpoint, free_cores, parallel_map
 from ....models.svm.kernel_blocks import BLOCK_POINTS
 from .gram import ZERO, Cache, Gram, claim, fill, new_cache, subtract
 from .working_set import WORKING_SET, Problem, choose, improve, intercept, violators
@@ -77,7 +77,7 @@ def solve(
             p, working = _sweep(gram, batch, p, last, limits, cache, working)
         spare.append(memory)
 
-    spread(solve_range, _ranges(count, 1 if threads == 1 else 16 * threads))
+    parallel_map(solve_range, _ranges(count, 1 if threads == 1 else 16 * threads))
 
 
 def tabulate(gram: Gram) -> Gram:
@@ -103,7 +103,7 @@ def _fill_whole(gram: Gram, members: Ints, table: Array) -> Cache:
             table[first:last, last:] = table[last:, first:last].T
 
     width = _MIRRORED_STRIP if is_mirrored else BLOCK_POINTS
-    spread(fill_strip, _ranges(len(every), len(every), width))
+    parallel_map(fill_strip, _ranges(len(every), len(every), width))
     return cache
 
 
@@ -129,7 +129,7 @@ def _ranges(count: int, parts: int, unit: int = 1) -> list[tuple[int, int]]:
 
 
 def _by_columns(work: Callable[[int, int], None], columns: int, parts: int) -> None:
-    spread(lambda part: work(*part), _ranges(columns, parts, BLOCK_POINTS))
+    parallel_map(lambda part: work(*part), _ranges(columns, parts, BLOCK_POINTS))
 
 
 def _cache_memory(gram: Gram, members: int, limit: int) -> Array:

@@ -15,14 +15,14 @@ from ....compute.arrays import Array, Floats, Ints
 from ....compute.compiler import compiled
 from ....compute.simd import BYTES, aligned, exp2, fma, load, splat, store
 from ....models.svm.kernel_blocks import BLOCK_POINTS, BLOCK_ROWS, exponentiate, exponents
-from ....models.svm.packing import PANEL, Points, Rows, pack
+from ....models.svm.packing import PANEL, PackedPoints, ScaledRows, pack
 
 ZERO: Any = np.intp(0)  # for a literal 0, numba would compile the function once more
 
 
 class Gram(NamedTuple):
-    rows: Rows
-    points: Points  # by position
+    rows: ScaledRows
+    points: PackedPoints  # by position
     order: Ints  # the row at each position
     width: int
     factor: float
@@ -116,7 +116,7 @@ def block_of(gram: Gram, members: Ints, cache: Cache, working: Ints) -> Array:
             halves[c] = gram.rows.halves[which[c]]
         _, _, starts, by_feature, values, subtract = gram.points
         panels = pack(gram.rows, which, gram.width)
-        points = Points(panels, halves, starts, by_feature, values, subtract)
+        points = PackedPoints(panels, halves, starts, by_feature, values, subtract)
         exponents(gram.rows, which[:count], points, ZERO, size, block)
     if gram.factor:
         exponentiate(block, ZERO, block.size, gram.factor)

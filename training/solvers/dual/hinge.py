@@ -15,7 +15,7 @@ from ....models.svm.expansion import Expansion
 from ....models.svm.kernel_blocks import RUN
 from ....models.svm.machines import Linear, Rbf
 from ....models.svm.multiclass import Rule
-from ....models.svm.packing import Space
+from ....models.svm.packing import Coordinates
 from ..duplicates import distinct_rows
 from ..learner import Fit, margin_width, not_converged
 from .decomposition import Batch, Limits, recompute_residuals, solve, tabulate
@@ -28,7 +28,7 @@ CACHE_BYTES = 1 << 30
 
 _SEARCH_TOLERANCE = 0.02  # enough to rank settings
 _TABLE_POSITIONS = 12_000  # a table of float32 exponents then takes 576 MB
-_UNIT_STRETCH = math.log(2) / 2  # the gamma at which a Space leaves lengths as they are
+_UNIT_STRETCH = math.log(2) / 2  # the gamma at which a Coordinates leaves lengths as they are
 _NARROWEST_MARGIN = 1e-4  # as a share of the data's radius
 
 
@@ -63,7 +63,7 @@ class Dual:
         self.limits = Limits(float(tolerance), 30_000_000 + 1000 * self.problems.largest)
         if searching:
             self.limits = Limits(_SEARCH_TOLERANCE, 20_000 + 100 * self.problems.largest)
-        self._grams: dict[Any, tuple[Gram, Space, float]] = {}
+        self._grams: dict[Any, tuple[Gram, Coordinates, float]] = {}
         self._lock = threading.Lock()
         self._shares_table = searching and len(self.problems.order) <= _TABLE_POSITIONS
 
@@ -97,7 +97,7 @@ class Dual:
                 fit = self._solve(gram, space, batch, gamma, cost)
             yield fit
 
-    def _gram(self, gamma: float | None, precise: bool) -> tuple[Gram, Space]:
+    def _gram(self, gamma: float | None, precise: bool) -> tuple[Gram, Coordinates]:
         """float32 unless `precise`, or unless rows lie so far out that it would lose distances."""
         with self._lock:
             key = (gamma is None, precise)
@@ -111,10 +111,10 @@ class Dual:
             return self._gram(gamma, precise=True)
         return gram._replace(factor=gamma / built_for), space
 
-    def _build_gram(self, gamma: float | None, precise: bool) -> tuple[Gram, Space, float]:
+    def _build_gram(self, gamma: float | None, precise: bool) -> tuple[Gram, Coordinates, float]:
         # A search builds once for all gammas, at a stretch that does not depend on their order.
         built_for = _UNIT_STRETCH if gamma is None or self.searching else gamma
-        space = Space.around(self.features, built_for, np.float64 if precise else np.float32)
+        space = Coordinates.around(self.features, built_for, np.float64 if precise else np.float32)
         rows, width = space.rows(self.features), self.features.shape[1]
         if gamma is None:
             rows.halves[:] = 0
@@ -139,7 +139,7 @@ class Dual:
         residual[:] = self.problems.signs - scale * (self.problems.signs - residual)
 
     def _solve(
-        self, gram: Gram, space: Space, batch: Batch, gamma: float | None, cost: float
+        self, gram: Gram, space: Coordinates, batch: Batch, gamma: float | None, cost: float
     ) -> DualFit:
         beta, residual = batch.whole.beta, batch.whole.residual
         radius = 1.0 if gamma else float(np.abs(gram.rows.values).max(initial=0))

@@ -21,7 +21,7 @@ _TOLERANCE = 0.01
 
 
 @dataclass
-class Joint:
+class CrammerSinger:
     """A `Learner`."""
 
     features: Matrix

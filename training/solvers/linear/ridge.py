@@ -6,7 +6,7 @@ ridge |v|² + sum_i weights_i (y_i - v·[x_i, 1])².
 import numpy as np
 
 from ....compute.arrays import Floats, Ints, Matrix, dense
-from ....compute.threads import checkpoint, spread
+from ....compute.threads import checkpoint, parallel_map
 
 _TILE_CELLS = 1 << 19
 _PRODUCT_CELLS = 1 << 21
@@ -19,7 +19,7 @@ def outputs(features: Matrix, w: Floats) -> Floats:
         products = features @ slope
     else:
         step = count // tiles + 1
-        parts = spread(lambda top: features[top : top + step] @ slope, range(0, count, step))
+        parts = parallel_map(lambda top: features[top : top + step] @ slope, range(0, count, step))
         products = np.concatenate(parts)
     found: Floats = np.add(products, w[-1], dtype=np.float64)
     return found
@@ -64,7 +64,7 @@ class ExactRidge:
         if len(rows) < step:
             return of_tile(rows)
         # A fixed number of shares keeps the sum the same on any number of cores.
-        first, *rest = spread(of_share, np.array_split(rows, min(8, len(rows) // step + 1)))
+        first, *rest = parallel_map(of_share, np.array_split(rows, min(8, len(rows) // step + 1)))
         return sum(rest, first)
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ....compute.arrays import WIDE, Floats, Ints, Matrix, squared_lengths
-from ....compute.threads import spread
+from ....compute.threads import parallel_map
 from ....models.svm.machines import Linear
 from ....models.svm.multiclass import Rule
 from ..learner import Fit, margin_width, sides
@@ -40,11 +40,11 @@ class SquaredHinge:
         """A fit to all the rows is also kept, for later paths to start from."""
         paths = [self._path_of(output, weights, costs) for output in range(len(self.sides))]
         if self._is_state_large():
-            finished = spread(list, paths)
+            finished = parallel_map(list, paths)
             paths = [iter(solutions) for solutions in finished]
         is_small = self.features.size < _THREADS_FROM_CELLS
         for _ in costs:
-            fit, w = self._joined(list(map(next, paths)) if is_small else spread(next, paths))
+            fit, w = self._joined(list(map(next, paths)) if is_small else parallel_map(next, paths))
             if weights.all():
                 self._of_all_rows = list(w.T)
             yield fit
