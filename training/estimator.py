@@ -14,6 +14,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 from ..compute.arrays import Array, Floats, Ints, Matrix, canonical, csr, dense, is_dense
 from ..errors import InputError
 from ..models.columns.encoding import Encoding
+from ..models.svm.kernels import LINEAR, RbfKernel
 from ..models.svm.machines import Linear
 from ..models.svm.multiclass import Rule
 from ..models.svm.scorer import Scorer, without_overflow
@@ -88,8 +89,8 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         count = len(self.classes_)
         rule: Rule = "binary" if count == 2 else "ovo" if self.multiclass == "ovo" else "ovr"
         dual = Dual(X, labels, rule, tolerance=self.tol, cache_bytes=int(self.cache_size * 2**20))
-        gamma = self._gamma_for(X, given) if self.kernel == "rbf" else None
-        fit = next(dual.path(weights, gamma, [float(self.C)]))
+        kernel = RbfKernel(self._gamma_for(X, given)) if self.kernel == "rbf" else LINEAR
+        fit = next(dual.path(weights, kernel, [float(self.C)]))
         self._scorer = Scorer(_identity(X.shape[1], not is_dense(X)), fit.machine, rule, count)
         self._describe(dual, fit, X, labels, weights)
         self.support_: Ints = used[self.support_]

@@ -16,6 +16,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from svmserve import SVC
 from svmserve.compute.threads import one_core
 from svmserve.errors import NotConvergedError
+from svmserve.models.svm.kernels import LINEAR, RbfKernel
 from svmserve.training.solvers.dual.hinge import Dual
 from svmserve.training.solvers.linear.squared_hinge import SquaredHinge
 
@@ -114,8 +115,8 @@ def test_a_class_of_weight_zero_is_named():
 def test_a_warm_start_reaches_the_cold_optimum():
     X, y = blobs(500, 4, 3, spread=2)
     dual, weights = Dual(X, y, "ovo"), np.ones(500)
-    *_, warm = dual.path(weights, 0.1, [0.1, 1, 10])
-    (cold,) = dual.path(weights, 0.1, [10])
+    *_, warm = dual.path(weights, RbfKernel(0.1), [0.1, 1, 10])
+    (cold,) = dual.path(weights, RbfKernel(0.1), [10])
     np.testing.assert_allclose(warm.machine.intercepts, cold.machine.intercepts, atol=0.01)
     assert warm.margin == pytest.approx(cold.margin, rel=1e-3)
 
@@ -141,7 +142,7 @@ def test_newton_reaches_liblinears_optimum(seed, classes, C):
     X, y = blobs(200, 6, classes, seed, spread=2)
     weights = np.random.default_rng(seed).integers(0, 3, 200).astype(float)
     *_, fit = SquaredHinge(X, y, "binary" if classes == 2 else "ovr").path(
-        weights, None, [C / 4, C]
+        weights, LINEAR, [C / 4, C]
     )
     theirs = svm.LinearSVC(C=C, dual=False, tol=1e-12, max_iter=10**5).fit(X, y, weights)
     np.testing.assert_allclose(fit.machine.weights, theirs.coef_.T, rtol=1e-3, atol=1e-4)
@@ -163,7 +164,7 @@ def test_wide_rows_reach_liblinears_optimum(seed, rows, C, offset):
     def loss(w, b):
         return (w @ w + b * b) / 2 + C * weights @ (1 - (2 * y - 1) * (X @ w + b)).clip(min=0) ** 2
 
-    *_, fit = SquaredHinge(X, y, "binary").path(weights, None, [C / 4, C])
+    *_, fit = SquaredHinge(X, y, "binary").path(weights, LINEAR, [C / 4, C])
     theirs = svm.LinearSVC(C=C, dual=False, tol=1e-8, max_iter=10**5).fit(X, y, weights)
     least = loss(theirs.coef_[0], theirs.intercept_[0])
     assert loss(fit.machine.weights[:, 0], fit.machine.intercepts[0]) < least * (1 + 1e-3)
@@ -173,8 +174,8 @@ def test_wide_rows_reach_liblinears_optimum(seed, rows, C, offset):
 def test_a_fold_owes_nothing_to_the_fit_that_it_starts_from(rule):
     X, y = blobs(200, 6, 4, spread=2)
     fold, warm = 1.0 * (np.arange(200) % 5 > 0), SquaredHinge(X, y, rule)
-    next(warm.path(np.ones(200), None, [10]))
-    ours, cold = (next(each.path(fold, None, [10])) for each in (warm, SquaredHinge(X, y, rule)))
+    next(warm.path(np.ones(200), LINEAR, [10]))
+    ours, cold = (next(each.path(fold, LINEAR, [10])) for each in (warm, SquaredHinge(X, y, rule)))
     np.testing.assert_allclose(ours.machine.weights, cold.machine.weights, atol=1e-6)
     assert ours.support_vectors == cold.support_vectors
 
@@ -183,7 +184,7 @@ def test_wide_rows_that_all_clear_the_margin_are_fitted():
     y = np.arange(1400) % 2
     noise = sparse.random_array((1400, 1100), density=0.002, rng=1)
     X = sparse.hstack([sparse.csr_array(np.eye(2)[y]), noise], format="csr")
-    machine = next(SquaredHinge(X, y, "binary").path(np.ones(1400), None, [1e12])).machine
+    machine = next(SquaredHinge(X, y, "binary").path(np.ones(1400), LINEAR, [1e12])).machine
     assert ((2 * y - 1) * (X @ machine.weights + machine.intercepts)[:, 0] > 0.999).all()
 
 

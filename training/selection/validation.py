@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ...compute.arrays import Floats, Ints, Matrix
 from ...models.columns.encoding import Encoding
+from ...models.svm.kernels import LINEAR, Kernel, RbfKernel
 from ...models.svm.multiclass import Rule
 from ...models.svm.scorer import Scorer
 from ..settings import Settings
@@ -50,7 +51,9 @@ class Validation:
         return self._learners[is_rbf]
 
     def fit(self, choice: Choice) -> Fit:
-        return next(self.learner(choice.gamma).path(self.weights, choice.gamma, [choice.C]))
+        return next(
+            self.learner(choice.gamma).path(self.weights, _kernel(choice.gamma), [choice.C])
+        )
 
     def held_out_scores(
         self, gamma: float | None, costs: Sequence[float], fold: int
@@ -58,7 +61,7 @@ class Validation:
         """For each C, the scores of one fold's rows from a fit to the other folds."""
         learner, is_held_out = self.learner(gamma), self.folds == fold
         rows = self.rows[is_held_out]
-        for fit in learner.path(self.weights * ~is_held_out, gamma, costs):
+        for fit in learner.path(self.weights * ~is_held_out, _kernel(gamma), costs):
             yield Scorer(self.encoding, fit.machine, learner.rule, self.classes).decide(rows)[1]
 
     def _new_learner(self, is_rbf: bool) -> Learner:
@@ -78,6 +81,10 @@ class Validation:
         from ..solvers.nystroem import Nystroem
 
         return Nystroem(self.features, self.landmarks, rule, make)
+
+
+def _kernel(gamma: float | None) -> Kernel:
+    return LINEAR if gamma is None else RbfKernel(gamma)
 
 
 def _learner(

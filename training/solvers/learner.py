@@ -9,6 +9,7 @@ import numpy as np
 
 from ...compute.arrays import Floats
 from ...errors import NotConvergedError
+from ...models.svm.kernels import Kernel
 from ...models.svm.machines import Machine
 from ...models.svm.multiclass import Rule
 
@@ -26,7 +27,7 @@ class Learner(Protocol):
     rule: Rule
     on_threads: bool  # whether several paths may run side by side in one process
 
-    def path(self, weights: Floats, gamma: float | None, costs: Sequence[float]) -> Iterator[Fit]:
+    def path(self, weights: Floats, kernel: Kernel, costs: Sequence[float]) -> Iterator[Fit]:
         """A fit for each C of `costs`, which ascend, each starting from the one before."""
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from ...compute.arrays import Floats, Ints, Matrix, narrow_indices
 from ...compute.threads import checkpoint, parallel_map
 from ...models.svm.kernel_blocks import KernelTo
+from ...models.svm.kernels import LINEAR, Kernel, RbfKernel
 from ...models.svm.machines import Linear, Rbf
 from ...models.svm.multiclass import Rule
 from .duplicates import distinct_rows
@@ -47,13 +48,14 @@ class Nystroem:
         self.on_threads = linear(np.zeros((features.shape[0], 1))).on_threads
         self._by_gamma: dict[float, tuple[Floats, Learner]] = {}
 
-    def path(self, weights: Floats, gamma: float | None, costs: Sequence[float]) -> Iterator[Fit]:
-        assert gamma is not None
+    def path(self, weights: Floats, kernel: Kernel, costs: Sequence[float]) -> Iterator[Fit]:
+        assert isinstance(kernel, RbfKernel)
+        gamma = kernel.gamma
         if gamma not in self._by_gamma:
             self._by_gamma[gamma] = self._lift(gamma)
         whitening, learner = self._by_gamma[gamma]
         groups: Ints = np.array([self.vectors.shape[0]])
-        for fit in learner.path(weights, None, costs):
+        for fit in learner.path(weights, LINEAR, costs):
             assert isinstance(fit.machine, Linear)
             coefficients = np.ascontiguousarray((whitening @ fit.machine.weights).T)
             machine = Rbf(self.vectors, coefficients, groups, fit.machine.intercepts, gamma)

@@ -13,6 +13,7 @@ from ....compute.threads import checkpoint
 from ....errors import NotConvergedError
 from ....models.svm.expansion import Expansion
 from ....models.svm.kernel_blocks import RUN
+from ....models.svm.kernels import Kernel, RbfKernel
 from ....models.svm.machines import Linear, Rbf
 from ....models.svm.multiclass import Rule
 from ....models.svm.packing import Coordinates
@@ -74,9 +75,8 @@ class Dual:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _lock=threading.Lock())
 
-    def path(
-        self, weights: Floats, gamma: float | None, costs: Sequence[float]
-    ) -> Iterator[DualFit]:
+    def path(self, weights: Floats, kernel: Kernel, costs: Sequence[float]) -> Iterator[DualFit]:
+        gamma = kernel.gamma if isinstance(kernel, RbfKernel) else None
         problems, count = self.problems, len(self.problems)
         bounds = problems.signed(np.bincount(self.merged, weights))
         beta, residual = np.zeros(len(bounds)), problems.signs.copy()

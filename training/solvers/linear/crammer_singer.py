@@ -13,6 +13,7 @@ from joblib import Parallel, delayed
 
 from ....compute.arrays import Floats, Ints, Matrix, narrow_indices
 from ....compute.threads import checkpoint
+from ....models.svm.kernels import Kernel
 from ....models.svm.machines import Linear
 from ....models.svm.multiclass import Rule
 from ..learner import Fit, margin_width, not_converged
@@ -29,7 +30,7 @@ class CrammerSinger:
     rule: Rule
     on_threads = False
 
-    def path(self, weights: Floats, gamma: float | None, costs: Sequence[float]) -> Iterator[Fit]:
+    def path(self, weights: Floats, kernel: Kernel, costs: Sequence[float]) -> Iterator[Fit]:
         used = np.flatnonzero(weights)
         features, labels = narrow_indices(self.features[used]), self.labels[used]
         patience = 10 + features.size * (1 + labels.max()) / 2e5

@@ -11,6 +11,7 @@ import numpy as np
 
 from ....compute.arrays import WIDE, Floats, Ints, Matrix, squared_lengths
 from ....compute.threads import parallel_map
+from ....models.svm.kernels import Kernel
 from ....models.svm.machines import Linear
 from ....models.svm.multiclass import Rule
 from ..learner import Fit, margin_width, sides
@@ -36,7 +37,7 @@ class SquaredHinge:
         # Each problem has one optimum, and a fold's is a few steps from that of all the rows.
         self._of_all_rows: list[Floats | None] = [None] * len(self.sides)
 
-    def path(self, weights: Floats, gamma: float | None, costs: Sequence[float]) -> Iterator[Fit]:
+    def path(self, weights: Floats, kernel: Kernel, costs: Sequence[float]) -> Iterator[Fit]:
         """A fit to all the rows is also kept, for later paths to start from."""
         paths = [self._path_of(output, weights, costs) for output in range(len(self.sides))]
         if self._is_state_large():
