@@ -26,6 +26,7 @@ class ParsedRows:
     lines: Sequence[int]
     errors: dict[int, str]  # by row, each naming its line and column
     unseen_features: int = 0  # entries of sparse rows past the model's width
+    passed_over: int = 0  # rows that are not data, such as totals
 
 
 def find_column(name: str, names: Sequence[str], source: str) -> int:

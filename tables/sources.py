@@ -24,6 +24,7 @@ from .formats.json_lines import open_json_lines
 from .formats.libsvm import looks_like_libsvm, open_libsvm
 from .formats.memory import open_memory
 from .formats.text import Text
+from .inputs import InputFile
 from .table import Format, Piece, ReadOptions, Table
 
 STANDARD_STREAM = "-"
@@ -75,9 +76,12 @@ def naming(source: str) -> Iterator[None]:
 
 @contextmanager
 def open_table(
-    source: Any, options: ReadOptions, expected: Sequence[str] = (), labels: Any = None
+    source: Any, options: ReadOptions, expected: Any = (), labels: Any = None
 ) -> Iterator[Table]:
     """`expected` are column names that help to find the header."""
+    expected = getattr(expected, "names", expected)
+    if isinstance(source, InputFile):
+        source = source.path
     if not is_path(source):
         yield open_memory(source, labels)
         return
