@@ -1,34 +1,46 @@
-"""How this package uses numba: cached on disk, free of the GIL, and announced once."""
+"""How this package uses numba: cached on disk, free of the GIL, and announced once.
+
+The cache is built on numba's internals, which is why pyproject.toml caps numba's version.
+"""
 
 import hashlib
 import logging
+import pickle
+import re
+import sys
+import zlib
 from collections.abc import Callable
 from functools import cache
+from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, event, serialize
+from numba.core import caching, serialize
 from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_FOLDERS = ("compute", "models", "training")  # all that may hold compiled code
+_RELATIVE_IMPORT = re.compile(r"^from (\.[\w.]*) import", re.MULTILINE)
+_COMPILING_DECORATOR = re.compile(r"^@(compiled|inlined|intrinsic)$", re.MULTILINE)
 
 log = logging.getLogger(__name__)
 
 # numba calls this Python function for each array that it returns, and crashes if a pending Ctrl-C
-# is raised in there. Behind a cache, which is written in C, no Python runs at that point.
+# is raised in there. Behind a cache, which is written in C, no Python runs at that point. The
+# function already remembers its results, so other users of numba see no difference.
 serialize._numba_unpickle = cache(serialize._numba_unpickle)
 
 
 def compiled(function: Function) -> Function:
-    jit = numba.njit(function, nogil=True, error_model="numpy")
+    """Compile `function` on its first call, unless an earlier process has."""
+    dispatcher = numba.njit(function, nogil=True, error_model="numpy")
     try:
-        jit._cache = _Cache(function)
-    except RuntimeError:
+        dispatcher._cache = _Cache(function)
+    except (RuntimeError, OSError):
         log.debug("No folder can hold numba's cache, so %s compiles in each process", function)
-    return cast(Function, jit)
+        dispatcher._cache = _NoCache()
+    return cast(Function, dispatcher)
 
 
 def inlined(function: Function) -> Function:
@@ -36,38 +48,96 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(function, inline="always"))
 
 
-class _Cache(caching.FunctionCache):  # type: ignore[misc]
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """Stock numba first loads its whole compiler, which takes longer than most commands do."""
-        rtsys.initialize(context)
-        return self._load_overload(signature, context)
-
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        """Stock numba misses a change to another file whose functions this one calls."""
-        return super()._index_key(signature, codegen), _sources()
+def reachable_modules(module: str) -> set[str]:
+    """`module`, and the modules of compiled code that it imports, directly or through them."""
+    reached = {module}
+    waiting = [module]
+    while waiting:
+        importer = waiting.pop()
+        package = sys.modules[importer].__package__
+        for relative_name in _RELATIVE_IMPORT.findall(_source(importer)):
+            imported = resolve_name(relative_name, package)
+            if imported not in reached and _COMPILING_DECORATOR.search(_source(imported)):
+                reached.add(imported)
+                waiting.append(imported)
+    return reached
 
 
 @cache
-def _sources() -> str:
-    root = Path(__file__).parent.parent
-    paths = sorted(path for folder in _FOLDERS for path in (root / folder).rglob("*.py"))
-    texts = [text for text in map(Path.read_bytes, paths) if b"@compiled" in text]
-    return hashlib.sha256(b"".join(texts)).hexdigest()
+def _source(module: str) -> str:
+    return Path(str(sys.modules[module].__file__)).read_text(encoding="utf-8")
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
-    """Explains the pause when the cache is cold."""
-
-    announced = False
-
-    def on_start(self, started: Any) -> None:
-        module = started.data["dispatcher"].py_func.__module__
-        if not self.announced and module.startswith("svmserve."):
-            self.announced = True
-            log.info("Compiling numeric routines for this processor, each once per install.")
-
-    def on_end(self, ended: Any) -> None:
-        pass
+@cache
+def _fingerprint(module: str) -> str:
+    """Of all the source that can end up in the machine code of `module`."""
+    modules = sorted({__name__, *reachable_modules(module)})
+    text = "".join(_source(each) for each in modules)
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
-event.register("numba:compile", _Announcer())
+@cache
+def _announce() -> None:
+    """Explain the pause, the first time that the cache lacks something."""
+    log.info("Compiling numeric routines for this processor, each once per install.")
+
+
+class _NoCache(caching.NullCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> None:
+        _announce()
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # Stock numba looks only at the function's own file, and misses a change to its callees.
+        self._cache_file = _CheckedFiles(
+            cache_path=self._cache_path,
+            filename_base=self._impl.filename_base,
+            source_stamp=_fingerprint(function.__module__),
+        )
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Stock numba first loads its whole compiler, which takes longer than most commands do."""
+        rtsys.initialize(context)
+        overload = self._load_overload(signature, context)
+        if overload is None:
+            _announce()
+        return overload
+
+    def save_overload(self, signature: Any, overload: Any) -> None:
+        try:
+            self._save_overload(signature, overload)
+        except OSError as error:
+            log.debug("numba's cache cannot be written: %s", error)
+
+
+class _CheckedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
+    """One function's cache files, in which whatever is damaged counts as absent.
+
+    An entry's checksum also covers its key, since two processes that compile at the same time can
+    give one file name to different entries.
+    """
+
+    def save(self, key: Any, entry: Any) -> None:
+        payload = self._dump(entry)
+        super().save(key, (self._checksum(key, payload), payload))
+
+    def load(self, key: Any) -> Any:
+        try:
+            checksum, payload = super().load(key)
+            if checksum == self._checksum(key, payload):
+                return pickle.loads(payload)
+        except Exception:  # a damaged pickle can raise anything
+            log.debug("%s has no usable entry", self._index_path)
+        return None
+
+    def _load_index(self) -> Any:
+        try:
+            return super()._load_index()
+        except Exception:
+            return {}
+
+    def _checksum(self, key: Any, payload: bytes) -> int:
+        label = f"{self._source_stamp} {key}"
+        return zlib.crc32(payload, zlib.crc32(label.encode()))
