@@ -16,38 +16,43 @@ class StoppedError(Exception):
     """The work is no longer wanted."""
 
 
-class _Thread(threading.local):
-    alone = False
+class _ThreadState(threading.local):
+    keeps_to_one_core = False
     stops: tuple[Callable[[], bool], ...] = ()
 
 
-_thread = _Thread()
+_thread = _ThreadState()
 
 
 @cache
 def cores() -> int:
     """How many cores this process may use, given its affinity and any container limit."""
-    from joblib import cpu_count
+    from joblib import cpu_count  # slow to import, and a single row needs no threads
 
     return int(cpu_count())
 
 
 def free_cores() -> int:
-    return 1 if _thread.alone else cores()
+    """How many cores `parallel_map` would use, if this thread called it now."""
+    if _thread.keeps_to_one_core:
+        return 1
+    return cores()
 
 
 @contextmanager
 def one_core() -> Iterator[None]:
     """Keep `parallel_map` on this thread, for callers that already fill the cores."""
-    before, _thread.alone = _thread.alone, True
+    before = _thread.keeps_to_one_core
+    _thread.keeps_to_one_core = True
     try:
         yield
     finally:
-        _thread.alone = before
+        _thread.keeps_to_one_core = before
 
 
 @contextmanager
 def stopping_when(*conditions: Callable[[], bool]) -> Iterator[None]:
+    """Make `checkpoint` raise `StoppedError` once any of `conditions` holds."""
     before = _thread.stops
     _thread.stops += conditions
     try:
@@ -66,12 +71,16 @@ def parallel_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[
     """`work` on each item, on this thread and the pool's. The first failure stops the rest."""
     if len(items) < 2 or free_cores() == 1:
         return [work(item) for item in items]
-    queue, stops = iter(range(len(items))), _thread.stops
+    queue = iter(range(len(items)))
+    stops = _thread.stops
     results: dict[int, Result] = {}
     failures: list[BaseException] = []
 
+    def has_failed() -> bool:
+        return bool(failures)
+
     def drain() -> None:
-        with one_core(), stopping_when(*stops, lambda: bool(failures)):
+        with one_core(), stopping_when(*stops, has_failed):
             try:
                 for at in queue:
                     checkpoint()
@@ -79,12 +88,13 @@ def parallel_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[
             except BaseException as error:
                 failures.append(error)
 
-    helpers = [_pool().submit(drain) for _ in range(min(cores(), len(items)) - 1)]
+    other_threads = min(cores(), len(items)) - 1
+    futures = [_pool().submit(drain) for _ in range(other_threads)]
     try:
         drain()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+        for future in futures:
+            if not future.cancel():
+                future.result()
     except BaseException as error:  # Ctrl-C while waiting
         failures.append(error)
     if failures:
@@ -97,5 +107,6 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(cores() - 1, thread_name_prefix="svmserve")
 
 
+# A forked child has none of its parent's threads.
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
