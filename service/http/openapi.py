@@ -10,9 +10,10 @@ from ... import __version__
 from ...errors import SvmserveError
 from ...models.columns.schema import Label, Schema
 from ..inference.engine import Core
+from ..inference.errors import Detail
 from ..oip.rest import InferRequest
 from ..rows.row_types import example_row, object_type, row_type
-from .errors import Detail, ErrorReply
+from .errors import ErrorReply
 
 _Table = list[list[float]]
 _ANSWER = {

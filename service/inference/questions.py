@@ -10,8 +10,14 @@ from ...models.columns.schema import Number
 from ...models.inspection.unusual import Inspector, UnusualCells
 from ...models.model import Model
 from ...models.svm.scorer import OVERFLOW, OVERFLOW_MESSAGE
-from ..http.errors import MAX_DETAILS, Detail, HttpError, bad_rows, detail
 from ..rows.instances import InstanceReader
+from .errors import (
+    MAX_DETAILS,
+    Detail,
+    TooLargeError,
+    bad_rows,
+    detail,
+)
 from .metrics import ModelMetrics
 
 MAX_REPLY_NUMBERS = 5_000_000
@@ -80,7 +86,7 @@ class Served:
 def check_reply_size(rows: Matrix, per_row: int) -> None:
     if rows.shape[0] * per_row > MAX_REPLY_NUMBERS:
         most = MAX_REPLY_NUMBERS // per_row
-        raise HttpError(413, f"This reply has {per_row} numbers a row: send at most {most} rows.")
+        raise TooLargeError(f"This reply has {per_row} numbers a row: send at most {most} rows.")
 
 
 def _refuse(is_bad: np.typing.NDArray[np.bool_], cause: str) -> None:

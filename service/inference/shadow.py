@@ -10,7 +10,7 @@ from ...compute.arrays import Matrix
 from ...compute.threads import one_core
 from ...models.columns.schema import Label, cell_text
 from ...models.svm.scorer import OVERFLOW
-from ..http.errors import HttpError
+from .errors import CallError
 from .metrics import SHADOW
 from .questions import Served
 
@@ -56,7 +56,7 @@ def _compare(copy: Copy) -> None:
     model = copy.shadow.model
     try:
         labels = model.scorer.labels(copy.read(copy.shadow)).tolist()
-    except HttpError:
+    except CallError:
         labels = [OVERFLOW]
     if OVERFLOW in labels or len(labels) != len(copy.predictions):
         _count(copy, "errors", len(copy.predictions))

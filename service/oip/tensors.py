@@ -14,8 +14,13 @@ from ...compute.arrays import Array, Floats, Matrix, csr
 from ...errors import did_you_mean
 from ...models.columns.schema import Category, Column, Schema
 from ...tables.cells.notation import PLAIN
-from ..http.errors import MAX_DETAILS, HttpError, bad_rows, detail
-from ..rows.envelope import too_many_rows
+from ..inference.errors import (
+    MAX_DETAILS,
+    InvalidError,
+    bad_rows,
+    detail,
+    too_many_rows,
+)
 
 Datatype = Literal[
     "BOOL", "UINT8", "UINT16", "UINT32", "UINT64", "INT8", "INT16", "INT32", "INT64",
@@ -59,7 +64,7 @@ def read_arrays(tensors: Sequence[Tensor], binary: memoryview, max_rows: int) ->
             message = f"does not hold {tensor.datatype} values in the shape {tensor.shape}"
             raise _bad_tensor(tensor.name, message) from None
     if at != len(binary) or len(arrays) < len(tensors):
-        raise HttpError(422, "Each tensor needs its own name, and the binary sizes must add up.")
+        raise InvalidError("Each tensor needs its own name, and the binary sizes must add up.")
     return arrays
 
 
@@ -169,7 +174,7 @@ def _refuse_cells(is_bad: Array, schema: Schema) -> None:
         raise bad_rows(details, int(is_bad.any(axis=1).sum()))
 
 
-def _bad_tensor(name: str, problem: str) -> HttpError:
-    return HttpError(
-        422, f"The tensor {name[:200]!r} {problem}.", [detail(None, name[:200], problem)]
+def _bad_tensor(name: str, problem: str) -> InvalidError:
+    return InvalidError(
+        f"The tensor {name[:200]!r} {problem}.", [detail(None, name[:200], problem)]
     )

@@ -7,7 +7,12 @@ from typing import Any
 import msgspec
 
 from ...errors import did_you_mean
-from ..http.errors import HttpError, detail
+from ..inference.errors import (
+    InvalidError,
+    MalformedError,
+    detail,
+    too_many_rows,
+)
 
 _COUNT_FIRST_BYTES = 1 << 21  # a larger body has its rows counted before they are split
 _STRING_OR_NON_FINITE = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN|Infinity')
@@ -22,10 +27,6 @@ class Envelope(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 _DECODER = msgspec.json.Decoder(Envelope)
 
 
-def too_many_rows(limit: int) -> HttpError:
-    return HttpError(413, f"A request may hold at most {limit} rows.")
-
-
 def open_envelope(body: bytes, max_rows: int) -> Envelope:
     try:
         if len(body) > _COUNT_FIRST_BYTES and _counter(max_rows).decode(body).instances.extra:
@@ -34,13 +35,13 @@ def open_envelope(body: bytes, max_rows: int) -> Envelope:
     except msgspec.ValidationError as error:
         raise _wrong_shape(str(error)) from None
     except RecursionError:
-        raise HttpError(400, "The body is nested too deeply.") from None
+        raise MalformedError("The body is nested too deeply.") from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         # JSON has no NaN. As a number that overflows, it is refused with its row and column.
         mended = _STRING_OR_NON_FINITE.sub(lambda match: match[1] or b"1e999", body)
         if (mended := mended.removeprefix(b"\xef\xbb\xbf")) != body:
             return open_envelope(mended, max_rows)
-        raise HttpError(400, f"The body is not JSON: {error}.") from None
+        raise MalformedError(f"The body is not JSON: {error}.") from None
     if len(envelope.instances) > max_rows:
         raise too_many_rows(max_rows)
     return envelope
@@ -54,9 +55,9 @@ def _counter(limit: int) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(msgspec.defstruct("Counted", [("instances", head)]))
 
 
-def _wrong_shape(cause: str) -> HttpError:
+def _wrong_shape(cause: str) -> InvalidError:
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", cause, re.DOTALL):
         key = unknown[1][:80]
         cause = f"unknown key {key!r}{did_you_mean(key, Envelope.__struct_fields__)}"
     message = f'The body must be like {{"instances": [...]}}: {cause}.'
-    return HttpError(422, message, [detail(None, None, cause)])
+    return InvalidError(message, [detail(None, None, cause)])

@@ -13,7 +13,13 @@ from pydantic import TypeAdapter, ValidationError
 
 from ...compute.arrays import Matrix, csr, stack
 from ...models.columns.schema import Schema
-from ..http.errors import MAX_DETAILS, Detail, HttpError, bad_rows, detail
+from ..inference.errors import (
+    MAX_DETAILS,
+    Detail,
+    MalformedError,
+    bad_rows,
+    detail,
+)
 from .quick_rows import quick_row_type
 from .row_problems import explain_problems
 from .row_types import row_type
@@ -49,7 +55,7 @@ class InstanceReader:
             except ValidationError as error:
                 problems = error.errors(include_url=False)
                 if problems[0]["type"] == "json_invalid":
-                    raise HttpError(400, f"The rows are not JSON: {problems[0]['msg']}.") from None
+                    raise MalformedError(f"The rows are not JSON: {problems[0]['msg']}.") from None
                 bad += len({problem["loc"][:1] for problem in problems})
                 if len(details) < MAX_DETAILS:
                     details += explain_problems(self.schema, problems, top)

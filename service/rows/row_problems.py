@@ -4,7 +4,11 @@ from pydantic_core import ErrorDetails
 
 from ...errors import did_you_mean, missing_cause, nearest
 from ...models.columns.schema import Schema
-from ..http.errors import MAX_DETAILS, Detail, detail
+from ..inference.errors import (
+    MAX_DETAILS,
+    Detail,
+    detail,
+)
 
 
 def explain_problems(schema: Schema, problems: list[ErrorDetails], top: int) -> list[Detail]:
