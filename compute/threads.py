@@ -63,14 +63,15 @@ def stopping_when(*conditions: Callable[[], bool]) -> Iterator[None]:
 
 def checkpoint() -> None:
     """Long work calls this often, since only the main thread hears Ctrl-C."""
-    if any(stop() for stop in _thread.stops):
-        raise StoppedError
+    for stop in _thread.stops:
+        if stop():
+            raise StoppedError
 
 
 def parallel_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`work` on each item, on this thread and the pool's. The first failure stops the rest."""
     if len(items) < 2 or free_cores() == 1:
-        return [work(item) for item in items]
+        return [_unless_stopped(work, item) for item in items]
     queue = iter(range(len(items)))
     stops = _thread.stops
     results: dict[int, Result] = {}
@@ -83,8 +84,7 @@ def parallel_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[
         with one_core(), stopping_when(*stops, has_failed):
             try:
                 for at in queue:
-                    checkpoint()
-                    results[at] = work(items[at])
+                    results[at] = _unless_stopped(work, items[at])
             except BaseException as error:
                 failures.append(error)
 
@@ -100,6 +100,11 @@ def parallel_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[
     if failures:
         raise failures[0]
     return [results[at] for at in range(len(items))]
+
+
+def _unless_stopped(work: Callable[[Item], Result], item: Item) -> Result:
+    checkpoint()
+    return work(item)
 
 
 @cache
