@@ -1,35 +1,54 @@
-"""A model: a schema, an encoding and a machine, with the record of how it was made."""
+"""A model: an encoding, a machine and what its scores mean, with the record of how it was made."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
-from typing import Any, NoReturn
 
 import numpy as np
 
-from ..compute.arrays import Floats, Matrix, csr
+from ..compute.arrays import Bools, Floats
 from ..errors import UnsupportedError
+from .card import Card, empty_card
 from .columns.encoding import Encoding
-from .columns.schema import Label, Number, Schema
+from .columns.rows import Rows
+from .columns.schema import Schema
+from .columns.spelling import Label
 from .inspection.contributions import Explainer
 from .inspection.typicality import Density, Picture
+from .inspection.unusual import Inspector
+from .pickling import PickledAsFields
+from .svm.decisions import Calibration, DecisionRule
 from .svm.machines import Machine
-from .svm.multiclass import Rule, softmax
+from .svm.multiclass import Rule, margin_shifts
 from .svm.scorer import Scorer
 
 
+class _Seen(float):  # TRANSITIONAL
+    pass
+
+
 @dataclass(frozen=True, eq=False)
-class Model:
+class Model(PickledAsFields):
     encoding: Encoding
     machine: Machine
     classes: tuple[Label, ...]
-    rule: Rule
-    temperature: float | None = None  # of the softmax that gives probabilities
-    card: dict[str, Any] = field(default_factory=dict)  # data, settings, metrics, libraries
+    rule: Rule  # how the machine's outputs become class scores
+    temperature: float | None = None  # TRANSITIONAL
+    calibration: Calibration | None = None
+    decision: DecisionRule = field(default_factory=DecisionRule)
+    card: Card = field(default_factory=empty_card)
     density: Density | None = None
     picture: Picture | None = None
     name: str = ""  # a model gets its name and version from the registry
     version: int = 0
+
+    def __post_init__(self) -> None:  # TRANSITIONAL
+        if self.temperature and not isinstance(self.temperature, _Seen):
+            object.__setattr__(
+                self, "calibration", Calibration(temperature=float(self.temperature))
+            )
+        seen = _Seen(self.calibration.temperature) if self.calibration else None
+        object.__setattr__(self, "temperature", seen)
 
     @property
     def tag(self) -> str:
@@ -41,44 +60,69 @@ class Model:
 
     @cached_property
     def scorer(self) -> Scorer:
-        return Scorer(self.encoding, self.machine, self.rule, len(self.classes))
+        return Scorer(
+            encoding=self.encoding,
+            machine=self.machine,
+            rule=self.rule,
+            classes=len(self.classes),
+            shifts=self.decision.shifts,
+        )
 
     @cached_property
     def explainer(self) -> Explainer:
-        return Explainer(self.scorer, self.check_has_density(), self.typical_rows())
+        return Explainer(self.scorer, self.check_has_density())
 
-    def check_has_probabilities(self) -> float:
-        return self.temperature or self._lacks("probabilities")
+    @cached_property
+    def inspector(self) -> Inspector:
+        return Inspector(self.schema)
+
+    def check_has_probabilities(self) -> Calibration:
+        if self.calibration is None:
+            raise self._lacks("probabilities")
+        return self.calibration
 
     def check_has_density(self) -> Density:
-        return self.density or self._lacks("explanations")
-
-    def _lacks(self, what: str) -> NoReturn:
-        raise UnsupportedError(f"{self.tag} has no {what}, because it was imported without --data.")
+        if self.density is None:
+            raise self._lacks("explanations")
+        return self.density
 
     def probabilities(self, scores: Floats) -> Floats:
-        return softmax(scores, self.check_has_probabilities())
+        """From the published `scores` that the scorer gives: (rows, classes)."""
+        return self.check_has_probabilities().probabilities(self.decision.unshifted(scores))
+
+    def unsure(self, scores: Floats) -> Bools:
+        """Whether each row should go to a person, from its published `scores`."""
+        if self.decision.unsure_below is None:
+            return np.zeros(len(scores), dtype=bool)
+        is_unsure: Bools = self.probabilities(scores).max(axis=1) < self.decision.unsure_below
+        return is_unsure
 
     @cached_property
     def pairs(self) -> list[tuple[Label, Label]]:
         return list(combinations(self.classes, 2))
 
-    def pair_margins(self, rows: Matrix) -> Floats:
-        """A margin for each of `pairs`, positive for the pair's first class."""
+    def pair_margins(self, rows: Rows) -> Floats:
+        """A margin for each of `pairs`, with any shifts, positive for the pair's first class."""
+        first, second = np.triu_indices(len(self.classes), 1)
         margins = self.scorer.margins(rows)
         if self.rule == "ovr":
-            first, second = np.triu_indices(len(self.classes), 1)
-            return margins[:, first] - margins[:, second]
-        return -margins if self.rule == "binary" else margins
+            margins = margins[:, first] - margins[:, second]
+        elif self.rule == "binary":
+            margins = -margins
+        if self.decision.shifts is not None:
+            shifts = margin_shifts(np.array(self.decision.shifts), self.rule)
+            margins += shifts[first] - shifts[second]
+        return margins
 
-    def typical_rows(self) -> Matrix:
-        """One row of medians and commonest categories, or of zeros for a sparse model."""
-        if width := self.schema.sparse_width:
-            return csr((1, width))
-        row = [c.fill if isinstance(c, Number) else c.common for c in self.schema.columns]
-        return np.array([row], dtype=np.float64)
+    def typical_rows(self) -> Rows:  # TRANSITIONAL
+        return self.schema.typical_row()
 
     def warm(self) -> None:
         """Lay out and compile both precisions now, so that no caller waits for that later."""
-        self.scorer.decide(self.typical_rows())
-        self.scorer.labels(self.typical_rows())
+        row = self.schema.typical_row()
+        self.scorer.decide(row)
+        self.scorer.labels(row)
+
+    def _lacks(self, what: str) -> UnsupportedError:
+        cause = "because it was imported without --data"
+        return UnsupportedError(f"{self.tag} has no {what}, {cause}.")

@@ -1,115 +1,186 @@
-"""From rows to the features that a machine reads: impute, one-hot, scale, project."""
+"""From rows to the features that a machine reads: features = basis(rows) @ projection."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from ...compute.arrays import WIDE, Floats, Matrix, canonical, csr, is_dense, scale_columns
-from ..svm.machines import Linear
-from .schema import Number, Schema
+from ...compute.arrays import WIDE, Floats, Ints, Matrix
+from ..pickling import PickledAsFields
+from .blocks import DenseBlock, Placement, Product, SparseBlock, dense_basis, sparse_basis, sum_of
+from .number import Number, NumberBlock
+from .rows import Rows
+from .schema import Column, Schema
+from .splines import SplineBlock, check_knots, spline_width
+
+# A wide basis is built sparse if it has over this many features for each entry of a row.
+_SPARSE_FROM_FEATURES_PER_ENTRY = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Encoding:
-    """features = (one_hot(imputed rows - offset) * scale) @ projection.
+class Encoding(PickledAsFields):
+    """The basis holds each column's features in the schema's order, then any sparse features.
 
-    Only dense number columns have an offset: an SVM is unmoved by a shift, so zeros stay zeros.
-    An unseen category is zero in all of its column's features.
+    A column's *plain* features are those of its kind: (number - offset) * scale, or one-hot
+    features times their scale. A number column with knots has a spline's features instead. Sparse
+    features have no offset: an SVM is unmoved by a shift, so zeros can stay zeros.
     """
 
     schema: Schema
-    offset: Floats  # (columns,)
-    scale: Floats  # (one-hot features,)
-    projection: Floats | None = None  # (one-hot features, components)
+    offset: Floats  # (cells,)
+    scale: Floats  # (plain features,)
+    projection: Floats | None = None  # (basis features, components)
+    knots: Mapping[int, Floats] = field(default_factory=dict)  # by the position of the column
+
+    def __post_init__(self) -> None:
+        for position, knots in self.knots.items():
+            check_knots(self._number(position).name, knots)
 
     @classmethod
     def identity(cls, width: int, sparse: bool = False) -> Self:
+        """The encoding that leaves a matrix as it is."""
         if sparse:
-            return cls(Schema(sparse_width=width), np.empty(0), np.ones(width))
-        schema = Schema(tuple(Number(str(at), 0.0) for at in range(width)))
-        return cls(schema, np.zeros(width), np.ones(width))
+            schema = Schema(sparse_width=width)
+        else:
+            schema = Schema(columns=tuple(Number(name=str(at), fill=0.0) for at in range(width)))
+        return cls(schema=schema, offset=np.zeros(schema.cells), scale=np.ones(width))
+
+    @cached_property
+    def plain(self) -> "Encoding":
+        """Without splines or a projection. Typicality and drift are measured on its features."""
+        return Encoding(schema=self.schema, offset=self.offset, scale=self.scale)
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Each column's first feature in the basis, then the end of the last."""
+        widths = np.diff(self.schema.starts)
+        for position, knots in self.knots.items():
+            widths[position] = spline_width(self._number(position), knots)
+        return np.concatenate([[0], np.cumsum(widths)])
+
+    @cached_property
+    def basis_width(self) -> int:
+        return int(self.starts[-1]) + (self.schema.sparse_width or 0)
 
     @property
     def features(self) -> int:
-        return len(self.scale) if self.projection is None else self.projection.shape[1]
+        if self.projection is None:
+            return self.basis_width
+        return int(self.projection.shape[1])
 
-    @cached_property
-    def _is_unscaled(self) -> bool:
-        return not self.offset.any() and bool((self.scale == 1).all())
+    def inputs_of(self, features: Ints) -> Ints:
+        """The input, as `Schema.name_of` counts them, that each basis feature comes from."""
+        columns = np.searchsorted(self.starts, features, side="right") - 1
+        inputs: Ints = columns + (features - self.starts[-1]).clip(min=0)
+        return inputs
 
-    def centre(self, rows: Floats) -> Floats:
-        return self._fill(rows) - self.offset
-
-    def _fill(self, rows: Floats) -> Floats:
-        blank = np.isnan(rows)
-        if np.count_nonzero(blank):  # for one row, several times quicker than `any`
-            return np.where(blank, self.schema.fills, rows)
-        return rows
-
-    def encode(self, rows: Matrix) -> Matrix:
-        """The result may be `rows` itself."""
-        if self.schema.sparse_width:
-            features = scale_columns(canonical(rows), self.scale)
-        elif self.schema.categories:
-            features = self._one_hot(self.centre(rows))
-        elif self._is_unscaled and rows.dtype == np.float64 and rows.flags.carray:
-            features = self._fill(rows)
-        else:
-            features = self.centre(rows)
-            features *= self.scale
-        return features if self.projection is None else features @ self.projection
-
-    def _one_hot(self, centred: Floats) -> Matrix:
-        is_category, shape = self.schema.is_category, (len(centred), len(self.scale))
-        positions = self.schema.starts[:-1] + np.where(is_category, centred, 0).clip(0).astype(int)
-        values = np.where(is_category, centred >= 0, centred) * self.scale[positions]
-        if len(self.scale) > max(WIDE, 4 * len(is_category)):
-            starts = np.arange(len(centred) + 1) * len(is_category)
-            return csr((values.ravel(), positions.ravel(), starts), shape=shape)
-        features = np.zeros(shape)
-        features[np.arange(len(centred))[:, None], positions] = values
+    def encode(self, rows: Rows) -> Matrix:
+        """(rows, features). The result may share memory with `rows`."""
+        rows = Rows.of(rows)  # TRANSITIONAL
+        if self.projection is None:
+            return self.basis(rows)
+        if self.knots:
+            return self._projected(rows)
+        features: Floats = self.basis(rows) @ self.projection
         return features
 
+    def basis(self, rows: Rows) -> Matrix:
+        """(rows, basis features): sparse if it is wide and mostly zeros."""
+        rows = Rows.of(rows)  # TRANSITIONAL
+        if self._only_numbers:
+            return self._only_numbers.encode(rows)
+        parts = [block.entries(rows) for block in self._dense_blocks]
+        if not self._is_sparse:
+            return dense_basis(parts, self.basis_width)
+        matrices = [block.encode(rows) for block in self._sparse_blocks]
+        if parts:
+            matrices.append(sparse_basis(parts, self.basis_width))
+        return sum(matrices[1:], start=matrices[0])
 
-class FoldedLinear:
-    """A linear machine with the encoding folded in: one product, plus a look-up per category."""
+    def fold(self, weights: Floats, intercepts: Floats) -> Product:
+        """What gives features @ weights + intercepts for any rows, without building features."""
+        if self.projection is not None:
+            weights = self.projection @ weights
+        return self._fold_basis(weights, intercepts)
 
-    def __init__(self, encoding: Encoding, machine: Linear) -> None:
-        schema, weights = encoding.schema, machine.weights
-        if encoding.projection is not None:
-            weights = encoding.projection @ weights
-        weights = np.ascontiguousarray(weights * encoding.scale[:, None])
-        self.encoding, self.intercepts = encoding, machine.intercepts
-        self.categories = np.flatnonzero(schema.is_category)
-        if len(self.categories):
-            # A row of zeros before each category's weights is where UNSEEN lands.
-            starts = schema.starts[self.categories]
-            self.table = np.insert(weights, starts, 0, axis=0)
-            self.bases = starts + np.arange(1.0, len(starts) + 1)
-            weights = np.where(schema.is_category[:, None], 0, weights[schema.starts[:-1]])
-        self.weights, self.direct = weights, None
-        # The offsets move into the intercepts too, unless they are so large that digits would go.
-        if schema.sparse_width:
-            self.direct = self.intercepts
-        elif not schema.categories and (np.abs(encoding.offset) @ np.abs(weights)).max() < 1e4:
-            self.direct = self.intercepts - encoding.offset @ weights
+    def _fold_basis(self, weights: Floats, intercepts: Floats) -> Product:
+        products = []
+        blocks = self._dense_blocks
+        if self.knots:
+            # numba is slow to import, and a linear model without splines needs none.
+            from .spline_pass import SplinePass
 
-    def margins(self, rows: Matrix) -> Floats:
-        if self.direct is not None:
-            margins = self._affine(rows, self.direct)
-            # A blank shows as NaN here, which spares the usual rows a search for blanks.
-            if not is_dense(rows) or not np.count_nonzero(np.isnan(margins)):
-                return margins
-        rows = self.encoding.centre(rows)
-        margins = self._affine(rows, self.intercepts)
-        if len(self.categories):
-            entries = (rows.take(self.categories, axis=1) + self.bases).astype(np.intp)
-            margins += np.add.reduce(self.table.take(entries.T, axis=0))
-        return margins
+            spline_pass = SplinePass(weights)
+            blocks = [block for block in blocks if not spline_pass.add(block)]
+            products.append(spline_pass.fold(intercepts))
+        for block in [*blocks, *self._sparse_blocks]:
+            if products:
+                intercepts = np.zeros_like(intercepts)  # the first product has added them
+            products.append(block.fold(weights, intercepts))
+        return sum_of(products)
 
-    def _affine(self, rows: Matrix, intercepts: Floats) -> Floats:
-        margins: Floats = rows @ self.weights
-        margins += intercepts
-        return margins
+    @cached_property
+    def _projected(self) -> Product:
+        assert self.projection is not None
+        return self._fold_basis(self.projection, np.zeros(self.features))
+
+    @cached_property
+    def _dense_blocks(self) -> list[DenseBlock]:
+        by_kind: dict[type[Column], list[int]] = defaultdict(list)
+        for position, column in enumerate(self.schema.columns):
+            if position not in self.knots:
+                by_kind[type(column)].append(position)
+        blocks: list[DenseBlock] = [kind.block(self._place(own)) for kind, own in by_kind.items()]
+        if self.knots:
+            positions = sorted(self.knots)
+            blocks.append(SplineBlock(self._place(positions), [self.knots[at] for at in positions]))
+        return blocks
+
+    @cached_property
+    def _sparse_blocks(self) -> list[SparseBlock]:
+        if not self.schema.sparse_width:
+            return []
+        scale = self.scale[self.schema.starts[-1] :]
+        return [SparseBlock(scale=scale, basis_width=self.basis_width)]
+
+    @cached_property
+    def _only_numbers(self) -> NumberBlock | None:
+        """The block whose features are the whole basis, in the commonest of models."""
+        first, *others = [*self._dense_blocks, *self._sparse_blocks]
+        if isinstance(first, NumberBlock) and not others:
+            return first
+        return None
+
+    @cached_property
+    def _is_sparse(self) -> bool:
+        entries = sum(block.entries_per_row for block in self._dense_blocks)
+        is_wide = self.basis_width > max(WIDE, _SPARSE_FROM_FEATURES_PER_ENTRY * entries)
+        return is_wide or bool(self._sparse_blocks)
+
+    def _place(self, positions: Sequence[int]) -> Placement[Any]:
+        schema = self.schema
+        is_chosen = np.zeros(len(schema.columns), dtype=bool)
+        is_chosen[positions] = True
+
+        def chosen(starts: Ints) -> Ints:
+            return np.flatnonzero(is_chosen.repeat(np.diff(starts)))
+
+        cells = chosen(schema.cell_starts)
+        return Placement(
+            columns=[schema.columns[at] for at in positions],
+            cells=cells,
+            features=chosen(self.starts),
+            offset=self.offset[cells],
+            scale=self.scale[chosen(schema.starts)],
+        )
+
+    def _number(self, position: int) -> Number:
+        columns = self.schema.columns
+        if 0 <= position < len(columns):
+            column = columns[position]
+            if isinstance(column, Number):
+                return column
+        raise ValueError(f"there are knots for column {position}, which is no number column")

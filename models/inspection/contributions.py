@@ -1,171 +1,148 @@
 """Each column's contribution to the margin of the winning class over its nearest rival.
 
 The method is integrated gradients (Sundararajan, Taly and Yan, ICML 2017) along the straight line
-from the typical row b to the row x: a feature contributes (x_j - b_j) times the margin's mean
-gradient on that line. So the contributions add up to margin(x) - margin(b). A linear machine's
-gradient is its weights. An RBF machine's mean gradient has a closed form, in `_rbf_gradients`.
+from the basis b of the typical row to the basis x of the row: a feature contributes (x_j - b_j)
+times the margin's mean gradient on that line, and a column the sum over its features. So the
+contributions add up to margin(x) - margin(b).
 """
 
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...compute.arrays import (
-    Floats,
-    Ints,
-    Matrix,
-    canonical,
-    csr,
-    dense,
-    is_dense,
-    squared_lengths,
-    stack,
-)
+from ...compute.arrays import Floats, Ints, Matrix, Sparse, csr, dense, is_dense, stack
 from ...compute.threads import parallel_map
-from ..columns.schema import Label, Schema
-from ..svm.machines import Linear, Rbf, pair_outputs
+from ..columns.rows import Rows
+from ..columns.schema import Schema
+from ..columns.spelling import Label
+from ..svm.machines import Linear
 from ..svm.scorer import Scorer
+from .contests import find_contests
+from .gradients import Features, LinearGradients, RbfGradients
 from .typicality import Density
 
-_TILE_CELLS = 1 << 17
+_TILE_CELLS = 1 << 17  # a tile's arrays stay in the cache
+# A sparse tile is made dense on the features that any of its rows has, so it must be short.
+_SPARSE_TILE_ROWS = 32
 
 
 class Explanation(NamedTuple):
     rivals: Ints
     margins: Floats
     baselines: Floats  # the same margin at the typical row
-    contributions: Matrix  # (rows, columns); sparse for a sparse model
+    contributions: Matrix  # (rows, inputs); sparse for a model with sparse features
     typicality: Floats  # percentiles
+
+    def part(self, first: int, last: int) -> "Explanation":
+        """The explanation of some of the rows."""
+        return Explanation._make(by_row[first:last] for by_row in self)
 
     def as_lists(self, schema: Schema, classes: tuple[Label, ...]) -> dict[str, list[Any]]:
         """As plain data, with each row's contributions by column name."""
-        shares = self.contributions
-        if is_dense(shares):
-            by_name = [dict(zip(schema.names, row, strict=True)) for row in shares.tolist()]
-        else:
-            names = map(schema.name_of, shares.indices.tolist())
-            pairs = list(zip(names, shares.data.tolist(), strict=True))
-            by_name = [dict(pairs[first:last]) for first, last in pairwise(shares.indptr)]
         return {
             "rivals": [classes[rival] for rival in self.rivals.tolist()],
             "margins": self.margins.tolist(),
             "baselines": self.baselines.tolist(),
-            "contributions": by_name,
+            "contributions": _by_name(self.contributions, schema),
             "typicality": self.typicality.tolist(),
         }
 
 
-def _sparse_products(rows: Matrix, weights: Floats, mix: Floats) -> Matrix:
-    """rows * (mix @ weights.T), at the rows' nonzeros alone. A mix names at most two outputs."""
-    owners = np.arange(rows.shape[0]).repeat(np.diff(rows.indptr))
-    plus, minus = mix.argmax(axis=1)[owners], mix.argmin(axis=1)[owners]
-    slopes = mix[owners, plus] * weights[rows.indices, plus]
-    slopes += mix[owners, minus] * weights[rows.indices, minus] * (minus != plus)
-    products = csr((rows.data * slopes, rows.indices, rows.indptr), shape=rows.shape, copy=True)
+class Explainer:
+    def __init__(self, scorer: Scorer, density: Density) -> None:
+        self._scorer = scorer
+        self._density = density
+        self._encoding = scorer.encoding
+        typical = self._encoding.schema.typical_row()
+        self._typical_outputs = scorer.margins(typical)[0]
+        self._typical_basis = dense(self._encoding.basis(typical))[0]
+        self._typical_nonzeros = np.flatnonzero(self._typical_basis)
+
+        machine = scorer.machine
+        self._gradients: LinearGradients | RbfGradients
+        if isinstance(machine, Linear):
+            self._gradients = LinearGradients(machine)
+        else:
+            self._gradients = RbfGradients(machine, dense(self._encoding.encode(typical))[0])
+
+        row_cells = max(self._gradients.terms, len(machine.intercepts))
+        if is_dense(self._encoding.basis(typical)):
+            self._tile = _TILE_CELLS // max(row_cells, self._encoding.basis_width) + 1
+        else:
+            self._tile = min(_TILE_CELLS // row_cells + 1, _SPARSE_TILE_ROWS)
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def explain(self, rows: Rows, winners: Ints) -> Explanation:
+        rows = Rows.of(rows)  # TRANSITIONAL
+        outputs = self._scorer.margins(rows)
+        rivals, mix, head_starts = find_contests(self._scorer, outputs, winners)
+        # The rows of one contest are brought together, since they share their vectors.
+        order = np.lexsort((rivals, winners))
+        return Explanation(
+            rivals=rivals,
+            margins=(outputs * mix).sum(axis=1) + head_starts,
+            baselines=mix @ self._typical_outputs + head_starts,
+            contributions=self._contributions(rows, mix, order),
+            typicality=self._density.percentiles(self._encoding.plain.encode(rows)),
+        )
+
+    def _contributions(self, rows: Rows, mix: Floats, order: Ints) -> Matrix:
+        machine = self._scorer.machine
+        encoding = self._encoding
+        is_only_sparse = not encoding.schema.columns and encoding.projection is None
+        if is_only_sparse and isinstance(machine, Linear):
+            return _sparse_products(encoding.basis(rows), machine.weights, mix)
+        tiles = np.split(order, range(self._tile, len(order), self._tile))
+        parts = parallel_map(lambda tile: self._of_tile(rows[tile], mix[tile]), tiles)
+        return stack(parts)[np.argsort(order)]
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _of_tile(self, rows: Rows, mix: Floats) -> Matrix:
+        basis = self._encoding.basis(rows)
+        if is_dense(basis):
+            shares = self._shares(basis, slice(None), mix)
+            by_column: Floats = np.add.reduceat(shares, self._encoding.starts[:-1], axis=1)
+            return by_column + 0.0  # no -0
+
+        features = np.union1d(basis.indices, self._typical_nonzeros)
+        narrowed = (basis.data, np.searchsorted(features, basis.indices), basis.indptr)
+        values = dense(csr(narrowed, shape=(len(rows), len(features))))
+        shares = csr(self._shares(values, features, mix))
+        inputs = self._encoding.inputs_of(features)[shares.indices]
+        schema = self._encoding.schema
+        by_input = csr((shares.data, inputs, shares.indptr), shape=(len(rows), schema.width))
+        by_input.sum_duplicates()
+        if schema.sparse_width:
+            return by_input
+        return dense(by_input)
+
+    def _shares(self, basis: Floats, features: Features, mix: Floats) -> Floats:
+        """The contributions of some `features` of the basis, whose values `basis` holds."""
+        moves = basis - self._typical_basis[features]
+        if self._encoding.projection is None:
+            return moves * self._gradients.along(moves, features, mix)
+        projection = self._encoding.projection[features]
+        gradients = self._gradients.along(moves @ projection, slice(None), mix)
+        shares: Floats = moves * (gradients @ projection.T)
+        return shares
+
+
+def _sparse_products(basis: Sparse, weights: Floats, mix: Floats) -> Sparse:
+    """basis * (mix @ weights.T), at the nonzeros alone. A mix names at most two outputs."""
+    row = np.arange(basis.shape[0]).repeat(np.diff(basis.indptr))
+    added = mix.argmax(axis=1)[row]
+    taken = mix.argmin(axis=1)[row]
+    slopes = mix[row, added] * weights[basis.indices, added]
+    slopes += np.where(taken == added, 0, mix[row, taken] * weights[basis.indices, taken])
+    products = csr((basis.data * slopes, basis.indices, basis.indptr), shape=basis.shape, copy=True)
     products.eliminate_zeros()
     return products
 
 
-class Explainer:
-    def __init__(self, scorer: Scorer, density: Density, typical: Matrix) -> None:
-        self.scorer, self.density, machine = scorer, density, scorer.machine
-        self.schema, self.one_hot = (
-            scorer.encoding.schema,
-            replace(scorer.encoding, projection=None),
-        )
-        self.base_margins = scorer.margins(typical)[0]
-        self.base = dense(self.one_hot.encode(typical))[0]
-        self.widest = max(len(self.base), len(machine.intercepts))
-        if isinstance(machine, Rbf):
-            # With the typical row at the origin no digits are lost, but sparse vectors must stay.
-            origin = dense(scorer.encoding.encode(typical))[0]
-            is_centred = is_dense(machine.vectors)
-            self.vectors = machine.vectors - origin if is_centred else machine.vectors
-            self.origin = origin * (not is_centred)
-            squares = squared_lengths(self.vectors)
-            self.far = squares - 2 * self.vectors @ self.origin + self.origin @ self.origin
-            self.targets = machine.targets.repeat(machine.groups, axis=0).T
-            self.widest = max(self.widest, len(self.far))
-
-    @np.errstate(over="ignore", invalid="ignore")
-    def explain(self, rows: Matrix, winners: Ints) -> Explanation:
-        margins = self.scorer.margins(rows)
-        rivals, mix = self._contest(margins, winners)
-        return Explanation(
-            rivals,
-            (margins * mix).sum(axis=1),
-            mix @ self.base_margins,
-            self._by_tile(rows, mix, np.lexsort((rivals, winners))),
-            self.density.percentiles(self.one_hot.encode(rows)),
-        )
-
-    def _by_tile(self, rows: Matrix, mix: Floats, order: Ints) -> Matrix:
-        """`order` brings the rows of one contest together, since they share their vectors."""
-        if self.schema.sparse_width and (linear := self.scorer.linear):
-            return _sparse_products(canonical(rows), linear.weights, mix)
-        step = _TILE_CELLS // self.widest + 1
-        tiles = np.split(order, range(step, len(order), step))
-        parts = parallel_map(lambda tile: self._contributions(rows[tile], mix[tile]), tiles)
-        return stack(parts)[np.argsort(order)]
-
-    def _contest(self, margins: Floats, winners: Ints) -> tuple[Ints, Floats]:
-        """Each row's nearest rival, and the mix of outputs that is the winner's margin over it."""
-        classes, rule, every = self.scorer.classes, self.scorer.rule, np.arange(len(winners))
-        mix = np.zeros(margins.shape)
-        if rule == "ovr":
-            scores = margins.copy()
-            scores[every, winners] = -np.inf
-            rivals = scores.argmax(axis=1)
-            mix[every, winners], mix[every, rivals] = 1, -1
-            return rivals, mix
-        outputs = pair_outputs(classes)[winners]
-        signs = np.sign(np.arange(classes) - winners[:, None]) * (-1 if rule == "binary" else 1)
-        over = np.where(signs, signs * np.take_along_axis(margins, outputs, axis=1), np.inf)
-        rivals = over.argmin(axis=1)
-        mix[every, outputs[every, rivals]] = signs[every, rivals]
-        return rivals, mix
-
-    @np.errstate(over="ignore", invalid="ignore")
-    def _contributions(self, rows: Matrix, mix: Floats) -> Matrix:
-        schema, machine = self.schema, self.scorer.machine
-        projection = self.scorer.encoding.projection
-        moves = dense(self.one_hot.encode(rows)) - self.base
-        if isinstance(machine, Linear):
-            used = np.flatnonzero(mix.any(axis=0))
-            gradients = mix[:, used] @ machine.weights[:, used].T
-        else:
-            steps = moves if projection is None else moves @ projection
-            gradients = self._rbf_gradients(machine, steps, mix)
-        moves *= gradients if projection is None else gradients @ projection.T
-        if schema.sparse_width:
-            return csr(moves)
-        return np.add.reduceat(moves, schema.starts[:-1], axis=1) + 0.0  # no -0
-
-    def _rbf_gradients(self, machine: Rbf, steps: Floats, mix: Floats) -> Floats:
-        """The mean gradient over b + t step, for t from 0 to 1.
-
-        There, a vector's kernel value is k(t) = exp(-(A t² + 2 B t + C)). The integral of k is a
-        difference of error functions, and that of t k follows from k(1) - k(0).
-        """
-        from scipy.special import erf
-
-        weights = np.zeros((len(steps), len(self.far)))
-        for output in np.flatnonzero(mix.any(axis=0)):
-            column = (machine.coefficients * (self.targets == output)).sum(axis=0)
-            weights += np.outer(mix[:, output], column)
-        used = np.flatnonzero(weights.any(axis=0))
-        vectors = self.vectors if len(used) == len(self.far) else self.vectors[used]
-        weights, gamma = weights[:, used], machine.gamma
-
-        A = gamma * (steps**2).sum(axis=1, keepdims=True).clip(min=1e-100)
-        B = gamma * ((steps @ self.origin)[:, None] - steps @ vectors.T)
-        C, root = gamma * self.far[used], np.sqrt(A)
-        height = np.exp((B * B / A - C).clip(max=0)) * np.sqrt(np.pi) / (2 * root)
-        of_k = height * (erf(root + B / root) - erf(B / root))
-        of_tk = ((np.exp(-C) - np.exp(-(A + 2 * B + C).clip(min=0))) / 2 - B * of_k) / A
-        pull, push = weights * of_k, (weights * of_tk).sum(axis=1, keepdims=True)
-        drift = np.outer(pull.sum(axis=1), self.origin) + steps * push
-        gradients: Floats = 2 * gamma * (pull @ vectors - drift)
-        return gradients
+def _by_name(contributions: Matrix, schema: Schema) -> list[dict[str, float]]:
+    if is_dense(contributions):
+        return [dict(zip(schema.names, row, strict=True)) for row in contributions.tolist()]
+    names = map(schema.name_of, contributions.indices.tolist())
+    named = list(zip(names, contributions.data.tolist(), strict=True))
+    return [dict(named[first:last]) for first, last in pairwise(contributions.indptr)]

@@ -1,44 +1,90 @@
-"""Cells that a model answers for, but that its training did not prepare it for."""
+"""Cells that a model answers for, but that its training did not prepare it for.
 
+The sentences about them stand here and in each kind of column, so every interface gives the same.
+"""
+
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from ...compute.arrays import Floats
-from ..columns.schema import Number, Schema
+from ...compute.arrays import Bools, Ints
+from ..columns.rows import Rows
+from ..columns.schema import Schema
+
+BLANK = "blank"
+_BLANK_MESSAGE = "it is blank, which it never was in training, and was filled in"
+_MAX_WARNINGS = 20
 
 
 class UnusualCells(NamedTuple):
-    kind: str  # blank, unseen or out_of_range
+    kind: str  # BLANK, or the column's `unusual_kind`: unseen or out_of_range
     column: int
     first_row: int
     rows: int
 
 
+class CellWarning(NamedTuple):
+    row: int  # the first that it is true of
+    column: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"Row {self.row}, column {self.column!r}: {self.message}."
+
+
 class Inspector:
     def __init__(self, schema: Schema) -> None:
-        self.is_category = schema.is_category
-        bounds = [
-            (c.low, c.high) if isinstance(c, Number) else (0, c.width) for c in schema.columns
-        ]
-        self.low = np.array([-np.inf if low is None else low for low, _ in bounds], dtype=float)
-        self.high = np.array([np.inf if high is None else high for _, high in bounds], dtype=float)
+        self._columns = schema.columns
+        self._column_of_cell = np.arange(len(schema.columns)).repeat(np.diff(schema.cell_starts))
+        ranges = np.array([column.usual_range for column in schema.columns], dtype=np.float64)
+        ranges = ranges.reshape(-1, 2)[self._column_of_cell]
+        self._low = ranges[:, 0].copy()
+        self._high = ranges[:, 1].copy()
 
-    def inspect(self, rows: Floats) -> list[UnusualCells]:
-        if not len(self.low):  # a sparse model
+    def inspect(self, rows: Rows) -> list[UnusualCells]:
+        """Every column's blanks, and then every column's other unusual cells."""
+        rows = Rows.of(rows)  # TRANSITIONAL
+        if not self._columns:
             return []
-        usual = (rows >= self.low) & (rows <= self.high)
-        if np.count_nonzero(usual) == usual.size:
+        cells = rows.cells
+        is_usual = (cells >= self._low) & (cells <= self._high)
+        if np.count_nonzero(is_usual) == is_usual.size:
             return []
-        found = []
-        columns = np.flatnonzero(~usual.all(axis=0))
-        blank = np.isnan(rows[:, columns])
-        for is_blank, mask in ((True, blank), (False, ~(usual[:, columns] | blank))):
-            facts = (columns.tolist(), mask.argmax(axis=0).tolist(), mask.sum(axis=0).tolist())
-            for column, first, count in zip(*facts, strict=True):
-                if count:
-                    outside = "unseen" if self.is_category[column] else "out_of_range"
-                    found.append(
-                        UnusualCells("blank" if is_blank else outside, column, first, count)
-                    )
+        suspects = np.flatnonzero(~is_usual.all(axis=0))
+        columns = self._column_of_cell[suspects]
+        is_blank = np.isnan(cells.take(suspects, axis=1))
+        is_outside = ~(is_usual.take(suspects, axis=1) | is_blank)
+
+        found = [UnusualCells(BLANK, *tally) for tally in _tallies(columns, is_blank)]
+        for column, first_row, count in _tallies(columns, is_outside):
+            found.append(UnusualCells(self._columns[column].unusual_kind, column, first_row, count))
         return found
+
+    def warnings(
+        self, found: Iterable[UnusualCells], limit: int = _MAX_WARNINGS
+    ) -> list[CellWarning]:
+        """What to tell the caller. A blank in a column that may be left out is no news."""
+        warnings: list[CellWarning] = []
+        for kind, position, first_row, count in found:
+            column = self._columns[position]
+            if kind != BLANK:
+                message = column.unusual_message
+            elif column.is_optional:
+                continue
+            else:
+                message = _BLANK_MESSAGE
+            if count > 1:
+                message += f" ({count} rows in all)"
+            warnings.append(CellWarning(first_row, column.name, message))
+            if len(warnings) == limit:
+                break
+        return warnings
+
+
+def _tallies(columns: Ints, is_marked: Bools) -> list[tuple[int, int, int]]:
+    """The column, the first marked row and the count of them, for each column that has any."""
+    first_rows = is_marked.argmax(axis=0).tolist()
+    counts = is_marked.sum(axis=0).tolist()
+    tallies = zip(columns.tolist(), first_rows, counts, strict=True)
+    return [(column, first_row, count) for column, first_row, count in tallies if count]

@@ -8,37 +8,46 @@ from typing import Any
 import msgspec
 
 from ...errors import DamagedModelError
+from ..card import read_card
 
-FORMAT = 1
+FORMAT = 2  # the newest that this release reads
 
-DESCRIPTION, ARRAYS, CHECKSUMS = "svm.json", "svm.npz", "svm.sha256"
+DESCRIPTION = "svm.json"
+ARRAYS = "svm.npz"
+CHECKSUMS = "svm.sha256"
 FILES = (DESCRIPTION, ARRAYS, CHECKSUMS)
 
 
 def seal(description: dict[str, Any], arrays: bytes) -> dict[str, bytes]:
-    text = msgspec.json.format(msgspec.json.encode({"format": FORMAT, **description}))
-    files = {DESCRIPTION: text + b"\n", ARRAYS: arrays}
-    return {**files, CHECKSUMS: b"".join(_checksum(*file) for file in files.items())}
+    """A model's files by name."""
+    files = {DESCRIPTION: _as_json(description) + b"\n", ARRAYS: arrays}
+    checksums = b"".join(_checksum(name, content) for name, content in files.items())
+    return files | {CHECKSUMS: checksums}
 
 
 def unseal(files: Mapping[str, bytes], tag: str) -> dict[str, Any]:
-    """The description, once its format and the checksum of each given file are right."""
+    """The description, once its format, its card and the checksum of each given file are right."""
     try:
         description = msgspec.json.decode(files[DESCRIPTION], type=dict[str, Any])
     except (msgspec.DecodeError, UnicodeDecodeError):
         raise DamagedModelError(f"{tag} is damaged: {DESCRIPTION} is not JSON.") from None
-    if isinstance(found := description.get("format"), int) and found > FORMAT:
+    stored_format = description.get("format")
+    if isinstance(stored_format, int) and stored_format > FORMAT:
         raise DamagedModelError(
-            f"{tag} is stored in format {found}, and this release reads up to {FORMAT}: "
+            f"{tag} is stored in format {stored_format}, and this release reads up to {FORMAT}: "
             "upgrade svmserve."
         )
     for name, content in files.items():
         if name != CHECKSUMS and _checksum(name, content) not in files[CHECKSUMS]:
             raise DamagedModelError(f"{tag} is damaged: {name} does not match its checksum.")
+    try:
+        description["card"] = read_card(description.get("card"))
+    except msgspec.ValidationError as error:
+        raise DamagedModelError(f"{tag} is damaged: its card is not valid ({error}).") from None
     return description
 
 
-def bentoml_record(name: str, version: int, card: dict[str, Any]) -> bytes:
+def bentoml_record(name: str, version: int, card: Mapping[str, Any]) -> bytes:
     """The model.yaml that BentoML's own commands read. JSON is valid YAML."""
     record = {
         "name": name,
@@ -47,9 +56,16 @@ def bentoml_record(name: str, version: int, card: dict[str, Any]) -> bytes:
         "api_version": "v1",
         "creation_time": datetime.now(UTC).isoformat(),
         "context": {"framework_name": "svmserve", "framework_versions": card.get("libraries", {})},
-        **{key: {} for key in ("labels", "options", "metadata", "signatures")},
+        "labels": {},
+        "options": {},
+        "metadata": {},
+        "signatures": {},
     }
-    return msgspec.json.format(msgspec.json.encode(record))
+    return _as_json(record)
+
+
+def _as_json(content: dict[str, Any]) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(content))
 
 
 def _checksum(name: str, content: bytes) -> bytes:

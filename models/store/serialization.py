@@ -3,152 +3,183 @@
 import io
 import zipfile
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from dataclasses import fields
 
 import msgspec
 import numpy as np
 
-from ...compute.arrays import Array, Matrix, csr, is_dense
+from ...compute.arrays import Array, Floats, Matrix, csr, is_dense
 from ...errors import DamagedModelError
+from ..card import read_card
 from ..columns.encoding import Encoding
-from ..columns.schema import Label, Schema
 from ..inspection.typicality import Density, Picture
 from ..model import Model
+from ..svm.kernels import RbfKernel
 from ..svm.machines import Linear, Machine, Rbf
-from ..svm.multiclass import Rule
+from ..svm.multiclass import output_count
 from . import manifest
+from .description import Description, describe
 
-Positive = Annotated[float, msgspec.Meta(gt=0)]
-
-
-class _Description(msgspec.Struct):
-    kernel: Literal["linear", "rbf"]
-    gamma: Positive | None
-    classes: Annotated[tuple[Label, ...], msgspec.Meta(min_length=2)]
-    rule: Rule
-    temperature: Positive | None
-    schema: Schema
-    card: dict[str, Any]
+ANY = None  # in a shape, a size that may be anything
 
 
 def to_files(model: Model) -> dict[str, bytes]:
-    encoding, machine = model.encoding, model.machine
-    arrays: dict[str, Array] = {
-        "offset": encoding.offset,
-        "scale": encoding.scale,
-        "intercepts": machine.intercepts,
-    }
-    if encoding.projection is not None:
-        arrays["projection"] = encoding.projection
-    if isinstance(machine, Linear):
-        arrays["weights"] = machine.weights
-    else:
-        arrays |= _vector_arrays(machine.vectors)
-        arrays |= {"coefficients": machine.coefficients, "groups": machine.groups}
-    for part, fitted in (("density", model.density), ("picture", model.picture)):
-        if fitted:
-            arrays |= {f"{part}_{name}": array for name, array in vars(fitted).items()}
+    arrays = _encoding_arrays(model.encoding) | _machine_arrays(model.machine)
+    for prefix, part in (("density", model.density), ("picture", model.picture)):
+        if part is not None:
+            for field in fields(part):
+                arrays[f"{prefix}_{field.name}"] = getattr(part, field.name)
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, **arrays)
-    description = {
-        "kernel": machine.kernel,
-        "gamma": machine.gamma if isinstance(machine, Rbf) else None,
-        "classes": model.classes,
-        "rule": model.rule,
-        "temperature": model.temperature,
-        "schema": model.schema,
-        "card": model.card,
-    }
-    return manifest.seal(description, buffer.getvalue())
+    return manifest.seal(describe(model), buffer.getvalue())
 
 
 def from_files(files: Mapping[str, bytes], tag: str) -> Model:
-    raw = manifest.unseal(files, tag)
+    stored = manifest.unseal(files, tag)
     try:
-        described = msgspec.convert(raw, _Description)
+        described = msgspec.convert(stored, Description)
         with np.load(io.BytesIO(files[manifest.ARRAYS]), allow_pickle=False) as archive:
             arrays = _Arrays(archive)
-        encoding = _encoding(described.schema, arrays)
-        machine = _machine(described, encoding.features, arrays)
-        density = _density(described.schema.features, arrays) if "density_mean" in arrays else None
-        picture = _picture(encoding.features, arrays) if "picture_axes" in arrays else None
-    except (ValueError, KeyError, zipfile.BadZipFile, msgspec.ValidationError) as error:
+        return _model(described, arrays)
+    except (ValueError, zipfile.BadZipFile, msgspec.ValidationError) as error:
         raise DamagedModelError(f"{tag} is damaged: {error}.") from None
-    parts = (described.classes, described.rule, described.temperature, described.card)
-    return Model(encoding, machine, *parts, density, picture)
+
+
+def _encoding_arrays(encoding: Encoding) -> dict[str, Array]:
+    arrays = {"offset": encoding.offset, "scale": encoding.scale}
+    if encoding.projection is not None:
+        arrays["projection"] = encoding.projection
+    return arrays
+
+
+def _machine_arrays(machine: Machine) -> dict[str, Array]:
+    arrays: dict[str, Array] = {"intercepts": machine.intercepts}
+    if isinstance(machine, Linear):
+        arrays["weights"] = machine.weights
+        return arrays
+    arrays["coefficients"] = machine.coefficients
+    arrays["groups"] = machine.groups
+    vectors = machine.vectors
+    if is_dense(vectors):
+        arrays["vectors"] = vectors
+    else:
+        arrays["values"] = vectors.data
+        arrays["indices"] = vectors.indices
+        arrays["starts"] = vectors.indptr
+    return arrays
 
 
 class _Arrays(dict[str, Array]):
-    def shaped(self, name: str, *shape: int | None) -> Array:
-        """The compiled kernels check no bounds, so every shape is checked here. None is any."""
-        array = np.ascontiguousarray(self[name], dtype=np.float64)
-        if array.ndim != len(shape) or any(
-            size not in (None, found) for size, found in zip(shape, array.shape, strict=True)
-        ):
+    """Hands out each stored array once, so that any that nothing asked for are left over."""
+
+    def take(self, name: str, *shape: int | None) -> Floats:
+        """The compiled kernels check no bounds, so every shape is checked here."""
+        if name not in self:
+            raise ValueError(f"it lacks the array {name!r}")
+        array = np.ascontiguousarray(self.pop(name), dtype=np.float64)
+        sizes = zip(shape, array.shape, strict=False)
+        if array.ndim != len(shape) or any(wanted not in (ANY, found) for wanted, found in sizes):
             raise ValueError(f"the array {name!r} has the wrong shape")
         if not np.isfinite(array).all():
             raise ValueError(f"the array {name!r} is not finite")
         return array
 
 
-def _vector_arrays(vectors: Matrix) -> dict[str, Array]:
-    if is_dense(vectors):
-        return {"vectors": vectors}
-    return {"values": vectors.data, "indices": vectors.indices, "starts": vectors.indptr}
+def _model(described: Description, arrays: _Arrays) -> Model:
+    encoding = _encoding(described, arrays)
+    model = Model(
+        encoding=encoding,
+        machine=_machine(described, encoding.features, arrays),
+        classes=described.classes,
+        rule=described.rule,
+        calibration=described.calibration,
+        decision=described.decision,
+        card=read_card(described.card),
+        density=_density(described.schema.features, arrays),
+        picture=_picture(encoding.features, arrays),
+    )
+    if arrays:
+        raise ValueError(f"it has the unknown array {min(arrays)!r}")
+    return model
 
 
-def _encoding(schema: Schema, arrays: _Arrays) -> Encoding:
-    return Encoding(
-        schema,
-        arrays.shaped("offset", len(schema.columns)),
-        arrays.shaped("scale", schema.features),
-        arrays.shaped("projection", schema.features, None) if "projection" in arrays else None,
+def _encoding(described: Description, arrays: _Arrays) -> Encoding:
+    schema = described.schema
+    positions = {name: position for position, name in enumerate(schema.names)}
+    projection = None
+    if "projection" in arrays:
+        projection = arrays.take("projection", ANY, ANY)
+    encoding = Encoding(
+        schema=schema,
+        offset=arrays.take("offset", schema.cells),
+        scale=arrays.take("scale", schema.features),
+        projection=projection,
+        knots={positions[name]: np.array(knots) for name, knots in described.splines.items()},
+    )
+    if projection is not None and len(projection) != encoding.basis_width:
+        raise ValueError("the array 'projection' has the wrong shape")
+    return encoding
+
+
+def _machine(described: Description, features: int, arrays: _Arrays) -> Machine:
+    classes = len(described.classes)
+    outputs = output_count(described.rule, classes)
+    intercepts = arrays.take("intercepts", outputs)
+    kernel = described.kernel_value
+    if not isinstance(kernel, RbfKernel):
+        return Linear(arrays.take("weights", features, outputs), intercepts)
+
+    groups = arrays.take("groups", ANY).astype(np.intp)
+    is_by_class = len(groups) == classes and described.rule in ("ovo", "vote")
+    if not (is_by_class or len(groups) == 1) or groups.min() < 0:
+        raise ValueError("its groups of vectors do not fit its rule")
+    count = int(groups.sum())
+    coefficient_rows = classes - 1 if is_by_class else outputs
+    return Rbf(
+        vectors=_vectors(count, features, arrays),
+        coefficients=arrays.take("coefficients", coefficient_rows, count),
+        groups=groups,
+        intercepts=intercepts,
+        kernel=kernel,
     )
 
 
-def _density(features: int, arrays: _Arrays) -> Density:
-    components, k = arrays.shaped("density_centres", None, None).shape
-    shapes = {
-        "mean": (features,),
-        "spread": (features,),
-        "basis": (features, k),
-        "noise": (1,),
-        "log_weights": (components,),
-        "centres": (components, k),
-        "whiteners": (components, k, k),
-        "quantiles": (None,),
-    }
-    return Density(**{name: arrays.shaped(f"density_{name}", *s) for name, s in shapes.items()})
-
-
-def _picture(features: int, arrays: _Arrays) -> Picture:
-    rows = len(arrays["picture_points"])
-    shapes = {
-        "origin": (features,),
-        "axes": (features, 2),
-        "points": (rows, 2),
-        "labels": (rows,),
-        "is_support": (rows,),
-    }
-    return Picture(**{name: arrays.shaped(f"picture_{name}", *s) for name, s in shapes.items()})
-
-
-def _machine(described: _Description, features: int, arrays: _Arrays) -> Machine:
-    classes = len(described.classes)
-    outputs = {"binary": 1, "ovr": classes}.get(described.rule, classes * (classes - 1) // 2)
-    intercepts = arrays.shaped("intercepts", outputs)
-    if described.gamma is None:
-        return Linear(arrays.shaped("weights", features, outputs), intercepts)
-    by_class = len(arrays["groups"]) > 1
-    groups = arrays.shaped("groups", classes if by_class else 1).astype(np.intp)
-    if groups.min() < 0 or (by_class and described.rule not in ("ovo", "vote")):
-        raise ValueError("its groups of vectors do not fit its rule")
-    count = int(groups.sum())
+def _vectors(count: int, features: int, arrays: _Arrays) -> Matrix:
     if "vectors" in arrays:
-        vectors: Matrix = arrays.shaped("vectors", count, features)
-    else:
-        parts = (arrays.shaped("values", None), arrays["indices"], arrays["starts"])
-        vectors = csr(parts, shape=(count, features))
-        vectors.check_format()
-    coefficients = arrays.shaped("coefficients", classes - 1 if by_class else outputs, count)
-    return Rbf(vectors, coefficients, groups, intercepts, described.gamma)
+        return arrays.take("vectors", count, features)
+    values = arrays.take("values", ANY)
+    indices = arrays.take("indices", len(values)).astype(np.intp)
+    starts = arrays.take("starts", count + 1).astype(np.intp)
+    vectors = csr((values, indices, starts), shape=(count, features))
+    vectors.check_format()
+    return vectors
+
+
+def _density(features: int, arrays: _Arrays) -> Density | None:
+    if "density_mean" not in arrays:
+        return None
+    centres = arrays.take("density_centres", ANY, ANY)
+    components, axes = centres.shape
+    return Density(
+        mean=arrays.take("density_mean", features),
+        spread=arrays.take("density_spread", features),
+        basis=arrays.take("density_basis", features, axes),
+        noise=arrays.take("density_noise", 1),
+        log_weights=arrays.take("density_log_weights", components),
+        centres=centres,
+        whiteners=arrays.take("density_whiteners", components, axes, axes),
+        quantiles=arrays.take("density_quantiles", ANY),
+    )
+
+
+def _picture(features: int, arrays: _Arrays) -> Picture | None:
+    if "picture_points" not in arrays:
+        return None
+    points = arrays.take("picture_points", ANY, 2)
+    return Picture(
+        origin=arrays.take("picture_origin", features),
+        axes=arrays.take("picture_axes", features, 2),
+        points=points,
+        labels=arrays.take("picture_labels", len(points)),
+        is_support=arrays.take("picture_is_support", len(points)),
+    )

@@ -10,6 +10,7 @@ from typing import ClassVar, TypeAlias
 import numpy as np
 
 from ...compute.arrays import Floats, Ints, Matrix
+from .kernels import LINEAR, LinearKernel, RbfKernel
 
 
 def pair_outputs(classes: int) -> Ints:
@@ -21,7 +22,9 @@ def pair_outputs(classes: int) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class Linear:
-    kernel: ClassVar[str] = "linear"
+    """margins = features @ weights + intercepts."""
+
+    kernel: ClassVar[LinearKernel] = LINEAR
 
     weights: Floats  # (features, outputs)
     intercepts: Floats  # (outputs,)
@@ -29,19 +32,25 @@ class Linear:
 
 @dataclass(frozen=True, eq=False)
 class Rbf:
-    """Vectors with coefficients, under the kernel exp(-gamma |x - y|²).
+    """Vectors whose margins are sums of coefficient * kernel(row, vector).
 
     With one group, coefficient row j feeds output j. One-vs-one machines use LIBSVM's layout
     instead: a group per class, whose row j is for its pair with the j-th *other* class.
     """
 
-    kernel: ClassVar[str] = "rbf"
-
     vectors: Matrix  # (vectors, features), sorted by group
     coefficients: Floats  # (outputs or classes - 1, vectors)
     groups: Ints  # the number of vectors in each group
     intercepts: Floats  # (outputs,)
-    gamma: float
+    kernel: RbfKernel
+
+    def __post_init__(self) -> None:  # TRANSITIONAL
+        if not isinstance(self.kernel, RbfKernel):
+            object.__setattr__(self, "kernel", RbfKernel(self.kernel))
+
+    @property
+    def gamma(self) -> float:  # TRANSITIONAL
+        return self.kernel.gamma
 
     @property
     def targets(self) -> Ints:
@@ -49,7 +58,8 @@ class Rbf:
         classes = len(self.groups)
         if classes == 1:
             return np.arange(len(self.intercepts))[None]
-        return pair_outputs(classes)[~np.eye(classes, dtype=bool)].reshape(classes, -1)
+        is_other = ~np.eye(classes, dtype=bool)
+        return pair_outputs(classes)[is_other].reshape(classes, -1)
 
 
 Machine: TypeAlias = Linear | Rbf

@@ -12,16 +12,39 @@ from ...compute.arrays import Floats
 Rule: TypeAlias = Literal["binary", "ovr", "ovo", "vote"]
 
 _BOTH_SIGNS: Floats = np.array([-1.0, 1.0])
+_SHORT_ROW = 8  # numpy is slow to reduce many rows shorter than this, unless stored by column
+
+
+def output_count(rule: Rule, classes: int) -> int:
+    if rule == "binary":
+        return 1
+    if rule == "ovr":
+        return classes
+    return classes * (classes - 1) // 2
 
 
 def class_scores(margins: Floats, rule: Rule, classes: int) -> Floats:
+    """(rows, outputs) to (rows, classes). In one-vs-one, a class scores its worst pair margin."""
     if rule == "binary":
         return margins * _BOTH_SIGNS
-    return margins if rule == "ovr" else _worst_margins()(margins, classes)
+    if rule == "ovr":
+        return margins
+    return _worst_margins()(margins, classes)
+
+
+def margin_shifts(shifts: Floats, rule: Rule) -> Floats:
+    """What shifting the class scores adds to a margin: s[a] - s[b] for class a over class b.
+
+    One-vs-rest's margin is a difference of two scores. A pair's margin m counts in both scores, as
+    m and -m, so it is half of their difference.
+    """
+    if rule == "ovr":
+        return shifts
+    return shifts / 2
 
 
 def softmax(scores: Floats, temperature: float) -> Floats:
-    if scores.shape[1] < 8:  # numpy is slow to reduce many short rows
+    if scores.shape[1] < _SHORT_ROW:
         scores = np.asfortranarray(scores)
     with np.errstate(over="ignore", invalid="ignore"):
         odds = np.exp((scores - scores.max(axis=1, keepdims=True)) / temperature)

@@ -2,17 +2,22 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...compute.arrays import WIDE, Array, Floats, Ints, Matrix, is_dense, row_range
+from ...compute.arrays import Array, Floats, Ints
 from ...compute.threads import free_cores, parallel_map
 from ...errors import InputError
-from ..columns.encoding import Encoding, FoldedLinear
+from ..columns.blocks import Product
+from ..columns.encoding import Encoding
+from ..columns.rows import Rows
+from ..pickling import PickledAsFields
 from .machines import Linear, Machine, Rbf
 from .multiclass import Rule, class_scores
+from .tiles import THREADS_FROM_WORK, row_work, tile_rows
 
 if TYPE_CHECKING:
     from .expansion import Expansion
@@ -20,128 +25,151 @@ if TYPE_CHECKING:
 OVERFLOW = -1  # the label of a row whose scores are not finite
 OVERFLOW_MESSAGE = "its numbers are so large that the score overflows"
 
-_TILE_CELLS = 1 << 16  # a tile's arrays stay in the cache
-_TILE_WORK = 1 << 27  # and a tile takes a few milliseconds, so that threads end together
-_LINEAR_TILE_CELLS = 1 << 19  # smaller tiles of so quick a model would not repay threads
-_SPARSE_CELLS = 32
-_LOOK_UP_WORK = 24  # the multiplications that fetching one nonzero's weights is worth
-_THREADS_FROM_WORK = 1 << 24  # about a third of a millisecond
-_SKIPPED_CALLS = 16
+_IN_DOUBT = -1  # the label of a row that float32 cannot settle
+_ROW_GROUP = 4  # the kernel's inner loop takes this many rows at once
+
+# Where float32 leaves most rows in doubt it only adds work, so the next calls go without it.
+_FEW_DOUBTFUL_ROWS = 32
+_CALLS_WITHOUT_FLOAT32 = 16
 
 
 def without_overflow(labels: Ints) -> Ints:
     """`labels`, for a caller to whom one bad row is an error."""
-    if len(labels) and labels[row := labels.argmin()] == OVERFLOW:
-        raise InputError(f"Row {row} cannot be scored: {OVERFLOW_MESSAGE}.")
+    if len(labels):
+        row = labels.argmin()
+        if labels[row] == OVERFLOW:
+            raise InputError(f"Row {row} cannot be scored: {OVERFLOW_MESSAGE}.")
     return labels
 
 
-class Scorer:
+@dataclass(eq=False)
+class Scorer(PickledAsFields):
     """Answers tile by tile, so that memory beyond the answer itself is bounded."""
 
-    def __init__(self, encoding: Encoding, machine: Machine, rule: Rule, classes: int) -> None:
-        self.encoding, self.machine, self.rule, self.classes = encoding, machine, rule, classes
-        self.linear = FoldedLinear(encoding, machine) if isinstance(machine, Linear) else None
-        schema, outputs = encoding.schema, len(machine.intercepts)
-        cells = len(schema.columns) or _SPARSE_CELLS  # that a row takes, roughly
-        self.work = cells * outputs  # and its multiplications
-        if isinstance(machine, Rbf):
-            if is_dense(machine.vectors) or encoding.features <= WIDE:
-                cells = max(cells, encoding.features)
-            self.work = machine.vectors.shape[0] * (cells + len(machine.coefficients) + 16)
-            tile = min(_TILE_CELLS // max(cells, outputs), _TILE_WORK // self.work)
-        else:
-            if schema.sparse_width:
-                self.work += cells * _LOOK_UP_WORK
-            copied = self.work if schema.categories else max(len(schema.columns), outputs)
-            tile = _LINEAR_TILE_CELLS // copied
-        self._skips = 0
-        self.tile = max(64, tile // 64 * 64)
+    encoding: Encoding
+    machine: Machine
+    rule: Rule
+    classes: int
+    shifts: tuple[float, ...] | None = None  # added to the class scores
 
-    def margins(self, rows: Matrix) -> Floats:
-        """The machine's outputs in float64: (rows, outputs)."""
+    _float32_pause = 0  # calls still to go without it
+
+    @cached_property
+    def work(self) -> int:
+        """Roughly how many multiplications a row takes."""
+        return row_work(self.encoding, self.machine)
+
+    @cached_property
+    def tile(self) -> int:
+        """The most rows that are scored at once."""
+        return tile_rows(self.encoding, self.machine)
+
+    def margins(self, rows: Rows) -> Floats:
+        """The machine's own outputs in float64, without shifts: (rows, outputs)."""
+        rows = Rows.of(rows)  # TRANSITIONAL
         return self._by_tile(self._margins, rows)
 
-    def labels(self, rows: Matrix) -> Ints:
-        """Each row's class index, or OVERFLOW. Always equal to the float64 label."""
-        if self.linear or self._skips > 0:
-            self._skips -= 1
-            return self._by_tile(self._exact_labels, rows)
-        labels = self._by_tile(self._certain_labels, rows)
-        if len(labels) and labels[labels.argmin()] < 0:
-            doubtful = np.flatnonzero(labels < 0)
-            labels[doubtful] = self._by_tile(self._exact_labels, rows, doubtful)
-            # Where float32 settles few rows it only adds work, so the next calls go without.
-            self._skips = _SKIPPED_CALLS if len(doubtful) > max(32, len(labels) / 2) else 0
-        return labels
-
-    def decide(self, rows: Matrix) -> tuple[Ints, Floats]:
-        """Labels, and float64 scores (rows, classes)."""
+    def decide(self, rows: Rows) -> tuple[Ints, Floats]:
+        """Labels, and the published scores in float64: (rows, classes)."""
+        rows = Rows.of(rows)  # TRANSITIONAL
         scores = self._by_tile(self._scores, rows)
         labels = _largest(scores)
-        # A class that beats every other wins the vote too, so few rows need it counted.
-        if self.rule == "vote" and len(tied := np.flatnonzero(scores.max(axis=1) <= 0)):
-            labels[tied] = self._by_tile(self._exact_labels, rows, tied)
+        if self._is_by_vote:
+            # A class that beats every other wins the vote too, so few rows need it counted.
+            contested = np.flatnonzero(scores.max(axis=1) <= 0)
+            if len(contested):
+                labels[contested] = self._by_tile(self._exact_labels, rows, contested)
         return labels, scores
 
-    def _by_tile(
-        self, answer: Callable[[Matrix], Array], rows: Matrix, only: Ints | None = None
-    ) -> Array:
-        count = rows.shape[0] if only is None else len(only)
-        if count <= self.tile and count * self.work < _THREADS_FROM_WORK:
-            return _quietly(answer, rows if only is None else rows[only])
-        # Each core gets as many tiles, of whole groups of four rows.
-        tiles = math.ceil(count / self.tile / free_cores()) * free_cores()
-        step = math.ceil(count / tiles / 4) * 4
+    def labels(self, rows: Rows) -> Ints:
+        """Each row's class index, or OVERFLOW. Always equal to the label that `decide` gives."""
+        rows = Rows.of(rows)  # TRANSITIONAL
+        if isinstance(self.machine, Linear):
+            return self._by_tile(self._exact_labels, rows)
+        if self._float32_pause > 0:
+            self._float32_pause -= 1
+            return self._by_tile(self._exact_labels, rows)
+        labels = self._by_tile(self._certain_labels, rows)
+        if len(labels) and labels[labels.argmin()] == _IN_DOUBT:
+            doubtful = np.flatnonzero(labels == _IN_DOUBT)
+            labels[doubtful] = self._by_tile(self._exact_labels, rows, doubtful)
+            if len(doubtful) > max(_FEW_DOUBTFUL_ROWS, len(labels) / 2):
+                self._float32_pause = _CALLS_WITHOUT_FLOAT32
+        return labels
 
+    # An overflow is reported by its row, so numpy need not warn of it.
+    @np.errstate(over="ignore", invalid="ignore")
+    def _by_tile(
+        self, answer: Callable[[Rows], Array], rows: Rows, only: Ints | None = None
+    ) -> Array:
+        """`answer` for every row, or for the rows that `only` names."""
+        count = len(rows.cells if only is None else only)
+        if count <= self.tile and count * self.work < THREADS_FROM_WORK:
+            return answer(rows if only is None else rows[only])
+        tiles_per_core = math.ceil(count / self.tile / free_cores())
+        step = math.ceil(count / (tiles_per_core * free_cores()) / _ROW_GROUP) * _ROW_GROUP
+
+        @np.errstate(over="ignore", invalid="ignore")  # each thread has its own setting
         def of_tile(top: int) -> Array:
             if only is None:
-                return _quietly(answer, row_range(rows, top, top + step))
-            return _quietly(answer, rows[only[top : top + step]])
+                return answer(rows[top : top + step])
+            return answer(rows[only[top : top + step]])
 
         return np.concatenate(parallel_map(of_tile, range(0, count, step)))
 
-    def _margins(self, rows: Matrix) -> Floats:
-        if self.linear:
-            return self.linear.margins(rows)
-        return self._exact.evaluate(self.encoding.encode(rows))[0]
+    def _scores(self, rows: Rows) -> Floats:
+        return self._published(self._margins(rows))
 
-    def _scores(self, rows: Matrix) -> Floats:
-        return class_scores(self._margins(rows), self.rule, self.classes)
+    def _published(self, margins: Floats) -> Floats:
+        scores = class_scores(margins, self.rule, self.classes)
+        if self.shifts is None:
+            return scores
+        return scores + np.array(self.shifts)
 
-    def _certain_labels(self, rows: Matrix) -> Ints:
-        return self._quick.certain_labels(self.encoding.encode(rows), self.rule, self.classes)
-
-    def _exact_labels(self, rows: Matrix) -> Ints:
+    def _exact_labels(self, rows: Rows) -> Ints:
         margins = self._margins(rows)
-        if self.rule == "binary":
+        if self.rule == "binary" and self.shifts is None:
             return _marking_overflow((margins[:, 0] > 0).astype(np.intp), margins)
-        labels = _largest(class_scores(margins, self.rule, self.classes))
-        if self.rule == "vote":
-            from .pairs import vote
+        labels = _largest(self._published(margins))
+        if not self._is_by_vote:
+            return labels
+        from .pairs import vote  # numba is slow to import, and most linear models need none
 
-            return np.where(labels == OVERFLOW, OVERFLOW, vote(margins, self.classes))
-        return labels
+        return np.where(labels == OVERFLOW, OVERFLOW, vote(margins, self.classes))
+
+    def _certain_labels(self, rows: Rows) -> Ints:
+        """Labels from float32 margins, or _IN_DOUBT where their rounding could change one."""
+        features = self.encoding.encode(rows)
+        if self.shifts is None:
+            return self._float32.certain_labels(features, self.rule, self.classes)
+        margins, errors = self._float32.evaluate(features)
+        scores = np.asfortranarray(self._published(margins))  # by column, for quick reductions
+        # Each score is within `errors` of its float64 value, so a lead of twice that is safe.
+        is_contender = scores >= (scores.max(axis=1) - 2 * errors)[:, None]
+        return np.where(is_contender.sum(axis=1) == 1, scores.argmax(axis=1), _IN_DOUBT)
 
     @cached_property
-    def _exact(self) -> "Expansion":
-        return self._expansion(np.float64)
+    def _is_by_vote(self) -> bool:
+        """A vote would ignore shifts, so with them the largest score decides."""
+        return self.rule == "vote" and self.shifts is None
 
     @cached_property
-    def _quick(self) -> "Expansion":
+    def _margins(self) -> Product:
+        if isinstance(self.machine, Linear):
+            return self.encoding.fold(self.machine.weights, self.machine.intercepts)
+        encode = self.encoding.encode
+        evaluate = self._expansion(np.float64).evaluate
+        return lambda rows: evaluate(encode(rows))[0]
+
+    @cached_property
+    def _float32(self) -> "Expansion":
         return self._expansion(np.float32)
 
     def _expansion(self, dtype: type) -> "Expansion":
-        from .expansion import Expansion
+        from .expansion import Expansion  # numba is slow to import, and linear models need none
 
         assert isinstance(self.machine, Rbf)
         return Expansion(self.machine, dtype)
-
-
-@np.errstate(over="ignore", invalid="ignore")
-def _quietly(answer: Callable[[Matrix], Array], rows: Matrix) -> Array:
-    """An overflow is reported by its row, so numpy need not warn of it."""
-    return answer(rows)
 
 
 def _largest(scores: Floats) -> Ints:
@@ -149,7 +177,7 @@ def _largest(scores: Floats) -> Ints:
 
 
 def _marking_overflow(labels: Ints, scores: Floats) -> Ints:
-    finite = np.isfinite(scores)
-    if np.count_nonzero(finite) < finite.size:
-        labels[~finite.all(axis=1)] = OVERFLOW
+    is_finite = np.isfinite(scores)
+    if np.count_nonzero(is_finite) < is_finite.size:
+        labels[~is_finite.all(axis=1)] = OVERFLOW
     return labels

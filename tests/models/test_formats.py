@@ -7,14 +7,15 @@ import pytest
 from helpers import ROOT
 
 import svmserve
-from svmserve.models.store.manifest import FORMAT
 from svmserve.models.store.registry import Registry
 from svmserve.training.report.page import render
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
-def test_an_old_store_opens_whole(number):
-    store = ROOT / "tests" / "fixtures" / f"format-{number}"
+STORES = sorted(path for path in (ROOT / "tests" / "fixtures").glob("format-*") if path.is_dir())
+
+
+@pytest.mark.parametrize("store", STORES, ids=lambda store: store.name)
+def test_an_old_store_opens_whole(store):
     assert Registry(store).aliases("mixed") == {"production": 2, "old": 1}
     for tag, then in json.loads(store.with_suffix(".json").read_text()).items():
         model, rows = svmserve.load(tag, store), then["rows"]

@@ -1,0 +1,52 @@
+"""A model's card: the record of how it was made. docs/format.md describes its keys.
+
+Nothing on a card affects an answer, so keys that this release does not know are kept and ignored.
+This module loads no numpy, so that listing a store stays quick.
+"""
+
+from typing import Any, NotRequired, TypedDict, cast
+
+import msgspec
+
+
+class Importance(TypedDict):
+    column: str
+    contribution: float  # the mean of its absolute contributions
+
+
+class Card(TypedDict):
+    created: str  # ISO 8601
+    data: dict[str, Any]  # the file, its checksum, its rows, and the columns left out
+    settings: dict[str, Any]
+    support_vectors: int | None
+    margin: float | None
+    metrics: dict[str, dict[str, Any]]  # by where they were measured: "cv" or "test"
+    search: list[dict[str, Any]]  # each setting that was tried, with its score
+    notes: list[str]  # what training decided by itself
+    warnings: list[str]  # why the model may mislead
+    libraries: dict[str, str]
+    baselines: NotRequired[dict[str, Any] | None]
+    curves: NotRequired[Any]
+    importance: NotRequired[list[Importance]]
+
+
+def empty_card() -> Card:
+    return Card(
+        created="",
+        data={},
+        settings={},
+        support_vectors=None,
+        margin=None,
+        metrics={},
+        search=[],
+        notes=[],
+        warnings=[],
+        libraries={},
+    )
+
+
+def read_card(stored: object) -> Card:
+    """The stored card, with any key that it predates. Raises `msgspec.ValidationError`."""
+    card = {**empty_card(), **msgspec.convert(stored, dict[str, Any])}
+    msgspec.convert(card, Card)  # only as a check, since the result lacks the unknown keys
+    return cast(Card, card)
