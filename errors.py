@@ -20,6 +20,10 @@ class NotFoundError(SvmserveError, LookupError):
     """The store has no such model, version or alias."""
 
 
+class StoreUnavailableError(SvmserveError):
+    """The store cannot be reached, read or written, so nothing is known about its models."""
+
+
 class DamagedModelError(SvmserveError):
     """A stored model fails its checksums or has a format that this release cannot read."""
 
@@ -29,15 +33,23 @@ class UnsupportedError(SvmserveError):
 
 
 def nearest(name: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
+    """The known name that is most like `name`, if their similarity reaches `likeness`."""
     spellings = {candidate.casefold(): candidate for candidate in known}
-    near = get_close_matches(name.casefold(), spellings, n=1, cutoff=likeness)
-    return spellings[near[0]] if near else None
+    matches = get_close_matches(name.casefold(), spellings, n=1, cutoff=likeness)
+    if not matches:
+        return None
+    return spellings[matches[0]]
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A hint with the nearest known name, to append to a message; empty if none is near."""
-    return f" (did you mean {near!r}?)" if (near := nearest(name, known)) else ""
+    match = nearest(name, known)
+    if not match:
+        return ""
+    return f" (did you mean {match!r}?)"
 
 
 def missing_cause(misspelling: str | None) -> str:
-    return f"it is missing (misspelt as {misspelling!r}?)" if misspelling else "it is missing"
+    if misspelling:
+        return f"it is missing (misspelt as {misspelling!r}?)"
+    return "it is missing"

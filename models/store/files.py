@@ -1,14 +1,17 @@
 """Writing so that a crash leaves the old file or the new one, never part of either."""
 
 import os
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
 from ...errors import InputError
 
 
-def write_synced(path: Path, content: bytes) -> None:
+def write_synced(path: Path, content: bytes, *, permissions_of: Path | None = None) -> None:
     with path.open("wb") as file:
+        if permissions_of is not None and permissions_of.exists():
+            shutil.copymode(permissions_of, path)
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
@@ -31,9 +34,10 @@ def check_replaceable(path: Path, *suffixes: str) -> None:
 
 
 def replace_file(path: Path, content: bytes) -> None:
+    """Write a file whole. One that was private stays private."""
     draft = path.parent / f".{path.name}.{os.getpid()}.part"
     try:
-        write_synced(draft, content)
+        write_synced(draft, content, permissions_of=path)
         rename_synced(draft, path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import msgspec
+
 from ...errors import DamagedModelError
 from .registry import Registry
 
@@ -11,23 +13,33 @@ def summaries(registry: Registry) -> list[dict[str, Any]]:
 
 
 def summary(registry: Registry, name: str) -> dict[str, Any]:
-    """A name's aliases and versions, in brief. A damaged version gives its error."""
-    versions = []
-    for version in registry.known_versions(name):
-        try:
-            versions.append({"version": version, **_in_brief(registry.describe(name, version))})
-        except DamagedModelError as error:
-            versions.append({"version": version, "error": str(error)})
+    """A name's aliases and versions, and its canary if it has one. Damage is given as `error`."""
+    versions = [_version(registry, name, version) for version in registry.known_versions(name)]
+    brief: dict[str, Any] = {"model": name, "aliases": {}, "versions": versions}
     try:
-        return {"model": name, "aliases": registry.aliases(name), "versions": versions}
+        brief["aliases"] = registry.aliases(name)
+        canary = registry.canary(name)
     except DamagedModelError as error:
-        return {"model": name, "aliases": {}, "versions": versions, "error": str(error)}
+        return {**brief, "error": str(error)}
+    if canary is not None:
+        brief["canary"] = msgspec.structs.asdict(canary)
+    return brief
 
 
-def _in_brief(description: dict[str, Any]) -> dict[str, Any]:
+def _version(registry: Registry, name: str, version: int) -> dict[str, Any]:
+    try:
+        description = registry.describe(name, version)
+    except DamagedModelError as error:
+        return {"version": version, "error": str(error)}
     card = description["card"]
-    metrics = {
-        split: {key: value for key, value in found.items() if not isinstance(value, list | dict)}
-        for split, found in card.get("metrics", {}).items()
+    metrics = card.get("metrics", {})
+    return {
+        "version": version,
+        "created": card.get("created"),
+        "kernel": description["kernel"],
+        "metrics": {split: _scalars(measured) for split, measured in metrics.items()},
     }
-    return {"created": card.get("created"), "kernel": description["kernel"], "metrics": metrics}
+
+
+def _scalars(metrics: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in metrics.items() if not isinstance(value, list | dict)}

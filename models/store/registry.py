@@ -1,122 +1,119 @@
-"""Immutable, numbered versions and their aliases, in BentoML's model store layout.
+"""The rules of versions: they are numbered and never change, and roles point at them.
 
-    STORE/NAME/3/          one version, renamed into place whole
-    STORE/NAME/state.json  aliases, and the promotions that `rollback` steps back through
-
-Writers hold one lock for the store. Readers need none, so a read-only store serves.
+A reference is `NAME` for the production version, `NAME:3`, `NAME:latest` or `NAME:ALIAS`. The
+rules are the same on every backend.
 """
 
-import os
-import re
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import hashlib
+from collections.abc import Hashable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import msgspec
-
 from ...errors import DamagedModelError, InputError, NotFoundError, did_you_mean
-from . import manifest
-from .files import rename_synced, replace_file, write_synced
+from . import layout, manifest
+from .backends import open_backend
+from .layout import LATEST, PRODUCTION, SHADOW
+from .records import Records
+from .state import Canary, State
 
 if TYPE_CHECKING:
     from ..model import Model
 
-PRODUCTION, SHADOW, LATEST = "production", "shadow", "latest"
+__all__ = ["PRODUCTION", "SHADOW", "Canary", "Registry", "Stamp"]
 
-_NAME = re.compile(r"[a-z0-9]([a-z0-9_-]{0,61}[a-z0-9])?")
-_ALIAS = re.compile(r"[a-z][a-z0-9_-]{0,62}")
-_VERSION = re.compile(r"[1-9][0-9]{0,17}")
-# BentoML fails on a folder whose name is not a valid tag. This one is valid, and no name of ours.
-_STAGING = "svmserve.staging"
-
-
-class State(msgspec.Struct):
-    promotions: list[int] = []  # the last one is in production
-    aliases: dict[str, int] = {}
-    highest: int = 0  # so that the number of a deleted version is not used again
+_LONGEST_QUOTED_NAME = 64  # a request may name a model with any text
 
 
 class Stamp(NamedTuple):
-    """Tells stored versions apart, even after a store was mended or made again."""
+    """A version as identified by its content, so that one from another store differs."""
 
     name: str
     version: int
-    size: int
-    changed: int
-
-
-def check_name(name: str) -> str:
-    if not _NAME.fullmatch(name):
-        raise InputError(
-            f"{name!r} cannot name a model: use up to 63 lower-case letters and digits, "
-            "with - or _ between them."
-        )
-    return name
+    checksum: str
+    size: int  # in bytes, as stored
 
 
 class Registry:
+    """The models in a folder, or in s3://BUCKET/PREFIX."""
+
     def __init__(self, store: str | Path | None = None) -> None:
-        home = Path(os.environ.get("BENTOML_HOME") or "~/bentoml")
-        root = store or os.environ.get("SVMSERVE_STORE") or home / "models"
-        # Path.expanduser would fail on an unknown user, whose name a shell leaves as it is.
-        self.root = Path(os.path.expanduser(root)).absolute()  # noqa: PTH111
+        self._backend = open_backend(store)
+        self._records = Records(self._backend)
+        self.location = self._backend.location
+        self.root = Path(self.location)  # TRANSITIONAL
+        self.check_free = self.check_can_add  # TRANSITIONAL
 
     def names(self) -> list[str]:
-        return sorted(path.name for path in self.root.glob("*/") if self.versions(path.name))
+        return sorted(name for name in self._backend.names() if self.versions(name))
 
     def versions(self, name: str) -> list[int]:
-        if not _NAME.fullmatch(name):
+        if not layout.is_name(name):
             return []
-        folders = {path.parent.name for path in (self.root / name).glob("*/svm.*")}
-        return sorted(int(folder) for folder in folders if _VERSION.fullmatch(folder))
+        return sorted(self._backend.versions(name))
 
     def known_versions(self, name: str) -> list[int]:
-        if versions := self.versions(name):
+        """The versions of a model that must exist."""
+        versions = self.versions(name)
+        if versions:
             return versions
-        names = self.names()
-        hint = did_you_mean(name[:64], names) if names else ": the store is empty or does not exist"
-        raise NotFoundError(f"There is no model named {name[:64]!r}{hint}.")
+        quoted = name[:_LONGEST_QUOTED_NAME]
+        hint = ": the store is empty or does not exist"
+        names = self._backend.names()
+        if names:
+            hint = did_you_mean(quoted, set(names) - {name})
+        raise NotFoundError(f"There is no model named {quoted!r}{hint}.")
 
     def aliases(self, name: str) -> dict[str, int]:
-        state = self._state(name)
-        return {PRODUCTION: state.promotions[-1], **state.aliases}
+        return self._state(name).all_aliases()
+
+    def canary(self, name: str) -> Canary | None:
+        return self._state(name).canary
 
     def resolve(self, reference: str) -> tuple[str, int]:
-        """The name and version that `NAME`, `NAME:3`, `NAME:latest` or `NAME:ALIAS` means now."""
+        """The name and version that a reference means now."""
         name, colon, wanted = reference.partition(":")
-        versions = self.known_versions(name)
-        if _VERSION.fullmatch(wanted):
+        if not colon:
+            wanted = PRODUCTION
+        if wanted == LATEST:
+            return name, self.known_versions(name)[-1]
+        version: int | None
+        if layout.is_version(wanted):
             version = int(wanted)
-        elif wanted == LATEST:
-            version = versions[-1]
         else:
-            version = self.aliases(name).get(wanted if colon else PRODUCTION, 0)
-            if version and version not in versions:
-                raise DamagedModelError(f"{reference} should be version {version}, which is gone.")
-        if version not in versions:
-            raise NotFoundError(f"The model {name} has no version or alias {wanted!r}.")
-        return name, version
+            version = self.aliases(name).get(wanted)
+        if version and layout.is_name(name) and self._backend.size(name, version) is not None:
+            return name, version
+        self.known_versions(name)
+        if version and not layout.is_version(wanted):
+            raise DamagedModelError(f"{reference} should be version {version}, which is gone.")
+        raise NotFoundError(f"The model {name} has no version or alias {wanted!r}.")
 
     def stamp(self, reference: str) -> Stamp:
         name, version = self.resolve(reference)
-        paths = [self.root / name / str(version) / file for file in manifest.FILES]
-        stats = [path.stat() for path in paths if path.exists()]
-        changed = max((stat.st_mtime_ns for stat in stats), default=0)
-        return Stamp(name, version, sum(stat.st_size for stat in stats), changed)
+        checksum = _checksum(self.files(name, version, (manifest.CHECKSUMS,)))
+        size = self._backend.size(name, version) or 0
+        return Stamp(name=name, version=version, checksum=checksum, size=size)
 
-    def files(self, name: str, version: int, only: tuple[str, ...] = ()) -> dict[str, bytes]:
-        folder = self.root / name / str(version)
-        try:
-            return {file: (folder / file).read_bytes() for file in only or manifest.FILES}
-        except OSError as error:
-            problem = f"{Path(error.filename).name}: {error.strerror}"
-            raise DamagedModelError(f"{name}:{version} cannot be read ({problem}).") from None
+    def revisions(self, loaded: Iterable[Stamp] = ()) -> dict[str, Hashable]:
+        """For each name, a token that changes whenever one of its references may have moved."""
+        return self._backend.revisions({(stamp.name, stamp.version) for stamp in loaded})
+
+    def files(
+        self, name: str, version: int, wanted: tuple[str, ...] = manifest.FILES
+    ) -> dict[str, bytes]:
+        files = {}
+        for file in wanted:
+            content = self._backend.read(f"{name}/{version}/{file}")
+            if content is None:
+                raise DamagedModelError(f"{name}:{version} is damaged: {file} is missing.")
+            files[file] = content
+        return files
 
     def checked_files(self, name: str, version: int) -> dict[str, bytes]:
-        manifest.unseal(files := self.files(name, version), f"{name}:{version}")
+        files = self.files(name, version)
+        manifest.unseal(files, f"{name}:{version}")
         return files
 
     def describe(self, name: str, version: int) -> dict[str, Any]:
@@ -125,123 +122,125 @@ class Registry:
         return manifest.unseal(files, f"{name}:{version}")
 
     def load(self, reference: str) -> "Model":
+        return self.load_stamped(self.stamp(reference))
+
+    def load_stamped(self, stamp: Stamp) -> "Model":
+        """The model with exactly the content that was stamped."""
         from .serialization import from_files  # numpy would slow the commands that only list
 
-        name, version = self.resolve(reference)
-        model = from_files(self.files(name, version), f"{name}:{version}")
-        return replace(model, name=name, version=version)
+        tag = f"{stamp.name}:{stamp.version}"
+        files = self.files(stamp.name, stamp.version)
+        if _checksum(files) != stamp.checksum:
+            raise DamagedModelError(f"{tag} was replaced while it was being read.")
+        return replace(from_files(files, tag), name=stamp.name, version=stamp.version)
 
-    def check_free(self, name: str) -> None:
-        """Refuse a name that is invalid, or that another tool's models have in this store."""
-        ours = self.versions(check_name(name))
-        if not ours and any((self.root / name).glob("*/model.yaml")):
-            raise InputError(f"Another tool keeps a model named {name} in this store: use --name.")
+    def check_can_add(self, name: str) -> None:
+        """Raise what `add` would, so that nobody trains a model that cannot be stored."""
+        layout.check_name(name)
+        self._backend.check_writable(name)
+        self._records.highest_number(name)
 
     def add(self, name: str, model: "Model") -> "Model":
         """Store `model` as the next version of `name`."""
-        from .serialization import to_files
+        from .serialization import to_files  # numpy would slow the commands that only list
 
+        self.check_can_add(name)
         files = to_files(model)
-        with self._writing() as staging:
-            self.check_free(name)
-            versions = self.versions(name)
-            version = max(versions[-1], self._state(name).highest) + 1 if versions else 1
-            files["model.yaml"] = manifest.bentoml_record(name, version, model.card)
-            staging.mkdir()
-            for file, content in files.items():
-                write_synced(staging / file, content)
-            (self.root / name).mkdir(exist_ok=True)
-            rename_synced(staging, self.root / name / str(version))
-            replace_file(self.root / name / LATEST, str(version).encode())
-        return replace(model, name=name, version=version)
+        while True:  # an older release, which takes no numbers, may publish this one first
+            version = self._records.take_number(name)
+            files[layout.BENTOML_FILE] = manifest.bentoml_record(name, version, model.card)
+            if self._backend.publish(name, version, files):
+                return replace(model, name=name, version=version)
 
     def promote(self, reference: str, alias: str = PRODUCTION) -> tuple[str, int]:
-        if alias == LATEST or not _ALIAS.fullmatch(alias):
-            raise InputError(
-                f"{alias!r} cannot be an alias: start with a lower-case letter, go on with "
-                "letters, digits, - or _, and avoid 'latest'."
-            )
-        with self._editing(reference) as (name, state):
-            _, version = self.resolve(reference)
-            self.checked_files(name, version)
-            if alias != PRODUCTION:
-                state.aliases[alias] = version
+        """Point an alias at a version. A promotion to production also mends a lost state."""
+        layout.check_alias(alias)
+        name, version = self.resolve(reference)
+        self.checked_files(name, version)
+
+        def edit(state: State) -> None:
+            self._check_not_deleted(name, version, state)
+            if alias == PRODUCTION:
+                state.promote(version)
             else:
-                state.aliases.pop(SHADOW, None)
-                state.promotions += [version] * (state.promotions[-1] != version)
+                state.aliases[alias] = version
+
+        if alias == PRODUCTION:
+            self._records.edit_state(name, edit, production_if_lost=version)
+        else:
+            self._records.edit_state(name, edit)
         return name, version
 
     def rollback(self, name: str) -> int:
-        """End the shadow, or else undo the last promotion. Return the version in production."""
-        with self._editing(check_name(name)) as (name, state):
-            current = state.promotions[-1]
-            if state.aliases.pop(SHADOW, None):
-                return current
-            while state.promotions and state.promotions[-1] == current:
-                state.promotions.pop()
-            if not state.promotions:
-                raise InputError(f"{name} has no earlier production version to go back to.")
-            version = state.promotions[-1]
+        """End the canary and shadow, or else undo a promotion. Return the production version."""
+        layout.check_name(name)
+        self.known_versions(name)
+
+        def edit(state: State) -> None:
+            if state.end_trials():
+                return
+            state.undo_promotion(name)
             try:
-                self.checked_files(name, version)
+                self.checked_files(name, state.production)
             except DamagedModelError as error:
                 raise DamagedModelError(f"{error} Promote another version instead.") from None
-        return version
+
+        return self._records.edit_state(name, edit).production
 
     def unalias(self, reference: str) -> None:
-        with self._editing(reference) as (name, state):
-            alias = reference.partition(":")[2]
-            if state.aliases.pop(alias, None) is None:
+        name, _, alias = reference.partition(":")
+        self.known_versions(name)
+
+        def edit(state: State) -> None:
+            if alias not in state.aliases:
                 raise NotFoundError(f"{name} has no alias {alias!r} that can be removed.")
+            del state.aliases[alias]
+
+        self._records.edit_state(name, edit)
 
     def delete(self, reference: str) -> tuple[str, int]:
-        with self._writing() as staging:
-            name, version = self.resolve(reference)
-            if names := [alias for alias, named in self.aliases(name).items() if named == version]:
-                raise InputError(f"{name}:{version} stays, since it is {' and '.join(names)}.")
-            state = self._state(name)
-            state.highest = max(state.highest, version)
-            state.promotions = [promoted for promoted in state.promotions if promoted != version]
-            self._save(name, state)
-            rename_synced(self.root / name / str(version), staging)
-            replace_file(self.root / name / LATEST, str(self.versions(name)[-1]).encode())
+        """Delete a version that has no role."""
+        name, version = self.resolve(reference)
+
+        def begin(state: State) -> None:
+            roles = state.roles_of(version)
+            if roles:
+                raise InputError(f"{name}:{version} stays, since it is {' and '.join(roles)}.")
+            state.begin_deleting(version)
+
+        self._records.edit_state(name, begin)
+        self._records.retire_numbers(name, version)
+        self._backend.remove(name, version)
+        self._records.edit_state(name, lambda state: state.finish_deleting(version))
         return name, version
 
+    def delete_model(self, name: str) -> list[int]:
+        """Delete every version of a model, and its state. Return the versions."""
+        versions = self.known_versions(name)
+        highest = versions[-1]
+        with suppress(DamagedModelError):  # a damaged model can be deleted too
+            highest = self._records.highest_number(name)
+        self._records.retire_numbers(name, highest)
+        # The lowest goes last: without a state it is in production, and no other may take over.
+        for version in reversed(versions):
+            self._backend.remove(name, version)
+        self._records.remove_state(name)
+        return versions
+
     def _state(self, name: str) -> State:
+        if not layout.is_name(name):
+            self.known_versions(name)
         try:
-            state = msgspec.json.decode((self.root / name / "state.json").read_bytes(), type=State)
-        except FileNotFoundError:
-            state = State()
-        except (msgspec.DecodeError, UnicodeDecodeError, OSError):
-            raise DamagedModelError(
-                f"{name} is damaged: state.json cannot be read. Remove it, and promote again."
-            ) from None
-        # Until a promotion the first version is in production, which also covers a baked model.
-        state.promotions = state.promotions or self.known_versions(name)[:1]
-        return state
+            return self._records.state(name)
+        except (NotFoundError, DamagedModelError):
+            self.known_versions(name)  # if the model is gone, that is the error to give
+            raise
 
-    def _save(self, name: str, state: State) -> None:
-        replace_file(self.root / name / "state.json", msgspec.json.encode(state))
+    def _check_not_deleted(self, name: str, version: int, state: State) -> None:
+        if version in state.deleting or self._backend.size(name, version) is None:
+            raise NotFoundError(f"{name}:{version} is being deleted.")
 
-    @contextmanager
-    def _editing(self, reference: str) -> Iterator[tuple[str, State]]:
-        name = reference.partition(":")[0]
-        self.known_versions(name)
-        with self._writing():
-            state = self._state(name)
-            yield name, state
-            self._save(name, state)
 
-    @contextmanager
-    def _writing(self) -> Iterator[Path]:
-        """Hold the store's lock, and give a free path for a version on its way in or out."""
-        from filelock import FileLock
-
-        self.root.mkdir(parents=True, exist_ok=True)
-        staging = self.root / _STAGING
-        with FileLock(self.root / ".svmserve.lock"):
-            shutil.rmtree(staging, ignore_errors=True)  # left by a writer that was killed
-            try:
-                yield staging
-            finally:
-                shutil.rmtree(staging, ignore_errors=True)
+def _checksum(files: dict[str, bytes]) -> str:
+    """One checksum for a version: that of the file which holds the others'."""
+    return hashlib.sha256(files[manifest.CHECKSUMS]).hexdigest()

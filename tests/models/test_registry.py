@@ -11,7 +11,7 @@ from helpers import ROW, flip_a_bit, people
 
 import svmserve
 from svmserve.errors import DamagedModelError, InputError, NotFoundError
-from svmserve.models.store import registry as registry_module
+from svmserve.models.store import layout
 from svmserve.models.store import serialization as storage
 from svmserve.models.store.registry import Registry
 
@@ -93,7 +93,7 @@ store.add("churn", store.load("churn"))
     assert subprocess.run([sys.executable, "-c", code]).returncode == 9
     assert Registry().versions("churn") == [1]
     assert Registry().add("churn", churn.model).version == 2
-    assert not (store / registry_module._STAGING).exists()
+    assert not (store / layout.STAGING_FOLDER).exists()
 
 
 @pytest.mark.parametrize("file", ["svm.json", "svm.npz", "svm.sha256"])
