@@ -115,7 +115,8 @@ class CategoryBlock(DenseBlock):
 
     def table(self, weights: Floats) -> Floats:
         """What each slot adds to basis @ weights: (slots, outputs)."""
-        return weights[self._features] * self._values[:, None]
+        table: Floats = weights[self._features] * self._values[:, None]
+        return table
 
     def fold(self, weights: Floats, intercepts: Floats) -> Product:
         table = self.table(weights)

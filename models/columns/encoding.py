@@ -1,9 +1,10 @@
 """From rows to the features that a machine reads: features = basis(rows) @ projection."""
 
+import operator
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -98,7 +99,7 @@ class Encoding(PickledAsFields):
         matrices = [block.encode(rows) for block in self._sparse_blocks]
         if parts:
             matrices.append(sparse_basis(parts, self.basis_width))
-        return sum(matrices[1:], start=matrices[0])
+        return reduce(operator.add, matrices)
 
     def fold(self, weights: Floats, intercepts: Floats) -> Product:
         """What gives features @ weights + intercepts for any rows, without building features."""
@@ -116,7 +117,8 @@ class Encoding(PickledAsFields):
             spline_pass = SplinePass(weights)
             blocks = [block for block in blocks if not spline_pass.add(block)]
             products.append(spline_pass.fold(intercepts))
-        for block in [*blocks, *self._sparse_blocks]:
+        others: list[DenseBlock | SparseBlock] = [*blocks, *self._sparse_blocks]
+        for block in others:
             if products:
                 intercepts = np.zeros_like(intercepts)  # the first product has added them
             products.append(block.fold(weights, intercepts))
@@ -149,9 +151,9 @@ class Encoding(PickledAsFields):
     @cached_property
     def _only_numbers(self) -> NumberBlock | None:
         """The block whose features are the whole basis, in the commonest of models."""
-        first, *others = [*self._dense_blocks, *self._sparse_blocks]
-        if isinstance(first, NumberBlock) and not others:
-            return first
+        blocks = [*self._dense_blocks, *self._sparse_blocks]
+        if len(blocks) == 1 and isinstance(blocks[0], NumberBlock):
+            return blocks[0]
         return None
 
     @cached_property

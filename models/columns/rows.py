@@ -28,7 +28,7 @@ class Rows:
         return cls(np.empty((features.shape[0], 0)), features)
 
     @classmethod
-    def of(cls, matrix: Matrix) -> "Rows":
+    def of(cls, matrix: "Matrix | Rows") -> "Rows":
         """The rows of a model that reads one matrix, dense or sparse."""
         if isinstance(matrix, Rows):  # TRANSITIONAL
             return matrix
@@ -41,7 +41,7 @@ class Rows:
         if len(parts) == 1:
             return parts[0]
         cells = np.concatenate([part.cells for part in parts])
-        sparse: list[Matrix] = [part.sparse for part in parts if part.sparse is not None]
+        sparse = [part.sparse for part in parts if part.sparse is not None]
         if not sparse:
             return cls(cells)
         return cls(cells, stack(sparse))

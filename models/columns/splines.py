@@ -51,7 +51,7 @@ class SplineBlock(DenseBlock):
         numbers = fill_blanks(cells, self.fills)
         intervals = np.zeros(numbers.shape, np.intp)
         shares = np.zeros(numbers.shape)
-        for at in np.flatnonzero(self._has_intervals):
+        for at in np.flatnonzero(self._has_intervals).tolist():
             knots = self.knots[at]
             within = numbers[:, at].clip(knots[0], knots[-1])
             left = np.searchsorted(knots[1:-1], within, side="right")

@@ -92,7 +92,7 @@ class Explainer:
         encoding = self._encoding
         is_only_sparse = not encoding.schema.columns and encoding.projection is None
         if is_only_sparse and isinstance(machine, Linear):
-            return _sparse_products(encoding.basis(rows), machine.weights, mix)
+            return _sparse_products(csr(encoding.basis(rows)), machine.weights, mix)
         tiles = np.split(order, range(self._tile, len(order), self._tile))
         parts = parallel_map(lambda tile: self._of_tile(rows[tile], mix[tile]), tiles)
         return stack(parts)[np.argsort(order)]
@@ -108,10 +108,11 @@ class Explainer:
         features = np.union1d(basis.indices, self._typical_nonzeros)
         narrowed = (basis.data, np.searchsorted(features, basis.indices), basis.indptr)
         values = dense(csr(narrowed, shape=(len(rows), len(features))))
-        shares = csr(self._shares(values, features, mix))
-        inputs = self._encoding.inputs_of(features)[shares.indices]
+        by_feature = csr(self._shares(values, features, mix))
+        inputs = self._encoding.inputs_of(features)[by_feature.indices]
         schema = self._encoding.schema
-        by_input = csr((shares.data, inputs, shares.indptr), shape=(len(rows), schema.width))
+        parts = (by_feature.data, inputs, by_feature.indptr)
+        by_input = csr(parts, shape=(len(rows), schema.width))
         by_input.sum_duplicates()
         if schema.sparse_width:
             return by_input
@@ -121,10 +122,11 @@ class Explainer:
         """The contributions of some `features` of the basis, whose values `basis` holds."""
         moves = basis - self._typical_basis[features]
         if self._encoding.projection is None:
-            return moves * self._gradients.along(moves, features, mix)
-        projection = self._encoding.projection[features]
-        gradients = self._gradients.along(moves @ projection, slice(None), mix)
-        shares: Floats = moves * (gradients @ projection.T)
+            gradients = self._gradients.along(moves, features, mix)
+        else:
+            projection = self._encoding.projection[features]
+            gradients = self._gradients.along(moves @ projection, slice(None), mix) @ projection.T
+        shares: Floats = moves * gradients
         return shares
 
 

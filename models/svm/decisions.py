@@ -36,4 +36,5 @@ class DecisionRule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     def unshifted(self, published: Floats) -> Floats:
         if self.shifts is None:
             return published
-        return published - np.array(self.shifts)
+        scores: Floats = published - np.array(self.shifts)
+        return scores

@@ -122,9 +122,9 @@ class Scorer(PickledAsFields):
 
     def _published(self, margins: Floats) -> Floats:
         scores = class_scores(margins, self.rule, self.classes)
-        if self.shifts is None:
-            return scores
-        return scores + np.array(self.shifts)
+        if self.shifts is not None:
+            scores = scores + np.array(self.shifts)
+        return scores
 
     def _exact_labels(self, rows: Rows) -> Ints:
         margins = self._margins(rows)

@@ -1,8 +1,13 @@
-"""A request's instances, validated and turned into rows."""
+"""A request's instances, validated and turned into rows.
+
+Time and memory follow the request's bytes plus its rows times `schema.cells`, and both of those
+can be counted beforehand.
+"""
 
 import struct
 from collections.abc import Sequence
 from itertools import chain
+from types import GenericAlias
 from typing import Any
 
 import numpy as np
@@ -11,82 +16,120 @@ from msgspec.json import Decoder
 from msgspec.structs import astuple
 from pydantic import TypeAdapter, ValidationError
 
-from ...compute.arrays import Matrix, csr, stack
+from ...compute.arrays import Floats, csr
+from ...compute.threads import checkpoint
+from ...models.columns.rows import Rows
 from ...models.columns.schema import Schema
-from ..inference.errors import (
-    MAX_DETAILS,
-    Detail,
-    MalformedError,
-    bad_rows,
-    detail,
-)
-from .quick_rows import quick_row_type
-from .row_problems import explain_problems
-from .row_types import row_type
+from ..inference.errors import CallError, MalformedError, bad_rows, detail
+from .cell_forms import CELL_FORMS
+from .row_problems import RowProblems
+from .row_types import quick_row_type, row_type
 
-_GROUP_BYTES = 1 << 16  # validated in one call, during which no other request gets the GIL
-_CELL_BYTES = 1024  # a row far longer than this for each column is refused unread
-
-
-def _list_of(kind: Any) -> Any:
-    return list[kind]
+# A group of rows is validated in one call, during which no other request gets the GIL.
+_GROUP_BYTES = 1 << 16
+_GROUP_CELLS = 1 << 15
+# A row longer than this, and this much more for each input, is refused unread.
+_ROW_BYTES = 1 << 20
+_INPUT_BYTES = 1024
 
 
 class InstanceReader:
     """msgspec reads the usual rows. pydantic judges, and explains, whatever msgspec declines."""
 
     def __init__(self, schema: Schema) -> None:
-        self.schema, self._width = schema, schema.width
+        self.schema = schema
+        self._width = schema.cells
+        self._longest = _ROW_BYTES + _INPUT_BYTES * schema.width
+        self._most_group_rows = _GROUP_CELLS // max(1, schema.cells) + 1
         self._strict: TypeAdapter[list[Any]] = TypeAdapter(_list_of(row_type(schema, "Row")))
-        self._quick = None if schema.sparse_width else Decoder(_list_of(quick_row_type(schema)))
-        self._longest = (1 << 20) + _CELL_BYTES * schema.width
+        self._quick = None
+        if not schema.sparse_width:
+            self._quick = Decoder(_list_of(quick_row_type(schema)))
+        self._converters = {}
+        for position, column in enumerate(schema.columns):
+            converter = CELL_FORMS[column.kind].converter
+            if converter:
+                self._converters[position] = converter(column)
 
-    def read(self, instances: Sequence[Raw]) -> Matrix:
+    def read(self, instances: Sequence[Raw]) -> Rows:
         longest = max(map(len, instances), default=1)
         if longest > self._longest:
             row = list(map(len, instances)).index(longest)
             raise bad_rows([detail(row, None, f"it is over {self._longest} bytes long")], 1)
-        step = _GROUP_BYTES // longest + 1
-        parts, details, bad = [], list[Detail](), 0
-        for top in range(0, len(instances) or 1, step):
-            group = b"[%b]" % b",".join(instances[top : top + step])
-            try:
-                parts.append(self._read_group(group, top))
-            except ValidationError as error:
-                problems = error.errors(include_url=False)
-                if problems[0]["type"] == "json_invalid":
-                    raise MalformedError(f"The rows are not JSON: {problems[0]['msg']}.") from None
-                bad += len({problem["loc"][:1] for problem in problems})
-                if len(details) < MAX_DETAILS:
-                    details += explain_problems(self.schema, problems, top)
-        if bad:
-            raise bad_rows(details, bad)
-        return parts[0] if len(parts) == 1 else stack(parts)
+        step = min(_GROUP_BYTES // longest + 1, self._most_group_rows)
+        parts: list[Rows] = []
+        try:
+            if len(instances) <= step:
+                return self._read_group(instances, 0)
+            for top in range(0, len(instances), step):
+                checkpoint()
+                parts.append(self._read_group(instances[top : top + step], top))
+        except ValidationError:
+            raise self._refusal(instances, first=len(parts) * step) from None
+        return Rows.concatenate(parts)
 
-    def _read_group(self, text: bytes, top: int) -> Matrix:
+    def _read_group(self, instances: Sequence[Raw], top: int) -> Rows:
+        text = b"[%b]" % b",".join(instances)
         if self._quick is None:
             return self._sparse(self._strict.validate_json(text), top)
-        width, cells = self._width, list[Any]()
+        width = self._width
+        cells: list[Any] = []
         try:
             for row in self._quick.decode(text):
                 cells += row if type(row) is tuple else astuple(row)[:width]
         except (DecodeError, UnicodeDecodeError):
-            for row in self._strict.validate_json(text):
-                cells += map(row.get, self.schema.names) if isinstance(row, dict) else row
-            for at, category in self.schema.categories.items():
-                cells[at::width] = map(category.codes.__getitem__, cells[at::width])
-        rows = np.empty((len(cells) // width, width))
-        try:
-            struct.pack_into(f"{len(cells)}d", rows.data, 0, *cells)  # several times numpy's speed
-        except struct.error:  # but it takes no None
-            return np.fromiter(cells, np.float64, len(cells)).reshape(-1, width)
-        return rows
+            cells = self._strict_cells(text)
+        return Rows(_as_matrix(cells, width))
 
-    def _sparse(self, valid: list[Any], top: int) -> Matrix:
+    def _strict_cells(self, text: bytes) -> list[Any]:
+        cells: list[Any] = []
+        for row in self._strict.validate_json(text):
+            if isinstance(row, dict):
+                cells += map(row.get, self.schema.names)
+            else:
+                cells += row
+        for position, convert in self._converters.items():
+            column = slice(position, None, self._width)
+            cells[column] = map(convert, cells[column])
+        return cells
+
+    def _sparse(self, valid: list[Any], top: int) -> Rows:
         for at, row in enumerate(valid, top):
             if not len(row["values"]) == len(row["indices"]) == len(set(row["indices"])):
                 raise bad_rows([detail(at, None, "it needs one value for each distinct index")], 1)
         starts = np.cumsum([0, *(len(row["values"]) for row in valid)])
         values = np.fromiter(chain.from_iterable(row["values"] for row in valid), np.float64)
         indices = np.fromiter(chain.from_iterable(row["indices"] for row in valid), np.intp)
-        return csr((values, indices, starts), shape=(len(valid), self.schema.width))
+        shape = (len(valid), self.schema.width)
+        return Rows.from_sparse(csr((values, indices, starts), shape=shape))
+
+    def _refusal(self, instances: Sequence[Raw], first: int) -> CallError:
+        """Counts the bad rows from `first` on, and explains the first few."""
+        problems = RowProblems(self.schema)
+        count = 0
+        for row in range(first, len(instances)):
+            checkpoint()
+            try:
+                self._strict.validate_json(b"[%b]" % instances[row])
+            except ValidationError as error:
+                count += 1
+                if problems.is_full:
+                    continue
+                errors = error.errors(include_url=False)
+                if errors[0]["type"] == "json_invalid":
+                    return MalformedError(f"The rows are not JSON: {errors[0]['msg']}.")
+                problems.add(row, errors)
+        return bad_rows(problems.details, count)
+
+
+def _list_of(row: Any) -> Any:
+    return GenericAlias(list, row)
+
+
+def _as_matrix(cells: list[float | None], width: int) -> Floats:
+    matrix = np.empty((len(cells) // width, width))
+    try:
+        struct.pack_into(f"{len(cells)}d", matrix.data, 0, *cells)  # several times numpy's speed
+    except struct.error:  # but it takes no None
+        return np.fromiter(cells, np.float64, len(cells)).reshape(-1, width)
+    return matrix

@@ -89,7 +89,7 @@ def _standardisation(encoding: Encoding, features: Matrix) -> tuple[Floats, Floa
     spread[is_one_hot] = np.abs(encoding.scale[is_one_hot]) / 2
     if schema.sparse_width:
         first = schema.starts[-1]
-        mean[first:], spread[first:] = _sparse_moments(features[:, first:])
+        mean[first:], spread[first:] = _sparse_moments(csr(features[:, first:]))
     spread[spread <= _ROUNDING * np.abs(mean)] = 1
     return mean, spread
 

@@ -1,6 +1,7 @@
 """What describes the training rows: their density, their picture, the columns' importance."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -64,7 +65,7 @@ def _importance(model: Model, rows: Rows) -> list[Importance]:
     if isinstance(model.machine, Rbf):
         vectors = model.machine.vectors.shape[0]
     rows = rows[: int(np.clip(_IMPORTANCE_KERNEL_VALUES // vectors, *_IMPORTANCE_ROWS))]
-    contributions = model.explainer.explain(rows, model.scorer.labels(rows)).contributions
+    contributions: Any = model.explainer.explain(rows, model.scorer.labels(rows)).contributions
     sizes = abs(contributions).mean(axis=0)
     largest = np.argsort(-sizes, kind="stable")[:_LISTED_COLUMNS].tolist()
     return [
