@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class Rows:
         sparse = [part.sparse for part in parts if part.sparse is not None]
         if not sparse:
             return cls(cells)
-        return cls(cells, stack(sparse))
+        return cls(cells, cast(Sparse, stack(sparse)))
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -55,7 +55,7 @@ class Rows:
             return Rows(cells)
         if isinstance(which, slice) and which.step is None:
             first, last, _ = which.indices(len(self))
-            return Rows(cells, row_range(self.sparse, first, max(first, last)))
+            return Rows(cells, cast(Sparse, row_range(self.sparse, first, max(first, last))))
         return Rows(cells, self.sparse[which])
 
     def all_blank(self) -> Bools:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from ...errors import DamagedModelError
 from ..columns.schema import Schema
 from ..columns.spelling import Label
 from ..model import Model
@@ -75,6 +76,14 @@ class Description(Struct, kw_only=True, forbid_unknown_fields=True):
         if self.temperature is None:
             return None
         return Calibration(temperature=self.temperature, biases=self.biases)
+
+
+def read_schema(description: dict[str, Any]) -> Schema:
+    """The schema of a stored description, for a caller that needs none of the arrays."""
+    try:
+        return msgspec.convert(description.get("schema"), Schema)
+    except msgspec.ValidationError as error:
+        raise DamagedModelError(f"The model's schema is damaged: {error}.") from None
 
 
 def describe(model: Model) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from ..columns.rows import Rows
 from ..pickling import PickledAsFields
 from .machines import Linear, Machine, Rbf
 from .multiclass import Rule, class_scores
-from .tiles import THREADS_FROM_WORK, row_work, tile_rows
+from .tiles import ROW_GROUP, THREADS_FROM_WORK, row_work, tile_rows
 
 if TYPE_CHECKING:
     from .expansion import Expansion
@@ -26,7 +26,6 @@ OVERFLOW = -1  # the label of a row whose scores are not finite
 OVERFLOW_MESSAGE = "its numbers are so large that the score overflows"
 
 _IN_DOUBT = -1  # the label of a row that float32 cannot settle
-_ROW_GROUP = 4  # the kernel's inner loop takes this many rows at once
 
 # Where float32 leaves most rows in doubt it only adds work, so the next calls go without it.
 _FEW_DOUBTFUL_ROWS = 32
@@ -107,7 +106,7 @@ class Scorer(PickledAsFields):
         if count <= self.tile and count * self.work < THREADS_FROM_WORK:
             return answer(rows if only is None else rows[only])
         tiles_per_core = math.ceil(count / self.tile / free_cores())
-        step = math.ceil(count / (tiles_per_core * free_cores()) / _ROW_GROUP) * _ROW_GROUP
+        step = math.ceil(count / (tiles_per_core * free_cores()) / ROW_GROUP) * ROW_GROUP
 
         @np.errstate(over="ignore", invalid="ignore")  # each thread has its own setting
         def of_tile(top: int) -> Array:

@@ -10,6 +10,8 @@ _KERNEL_TILE_CELLS = 1 << 16  # a tile's arrays stay in the cache
 _KERNEL_TILE_WORK = 1 << 27  # and a tile takes a few milliseconds, so that threads end together
 _LINEAR_TILE_CELLS = 1 << 19  # smaller tiles of so quick a model would not repay threads
 _TILE_MULTIPLE = 64
+_MOST_TILE_OUTPUTS = 1 << 21  # 16 MB, which very many pairs of classes would pass
+ROW_GROUP = 4  # the kernel's inner loop takes this many rows at once
 
 _USUAL_NONZEROS = 32  # of a sparse row
 # What these steps are worth in multiplications.
@@ -42,7 +44,8 @@ def tile_rows(encoding: Encoding, machine: Machine) -> int:
     else:
         # A look-up copies a row of weights for each cell.
         rows = _LINEAR_TILE_CELLS // (encoding.schema.cells * outputs)
-    return max(1, rows // _TILE_MULTIPLE) * _TILE_MULTIPLE
+    rows = max(1, rows // _TILE_MULTIPLE) * _TILE_MULTIPLE
+    return min(rows, max(ROW_GROUP, _MOST_TILE_OUTPUTS // outputs))
 
 
 def _row_values(encoding: Encoding) -> int:

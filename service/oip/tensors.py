@@ -39,7 +39,6 @@ class Parameters(msgspec.Struct):
     binary_data_size: _Size | None = None
     binary_data: bool | None = None
     binary_data_output: bool = False
-    classification: _Size = 0  # Triton's class_count
 
 
 class Tensor(msgspec.Struct):
