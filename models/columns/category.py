@@ -101,7 +101,8 @@ class CategoryBlock(DenseBlock):
         codes = [np.array([c.fill, UNSEEN, *range(c.width)], np.intp) for c in placement.columns]
         counts = np.array([len(own) for own in codes])
         widths = np.array([column.width for column in placement.columns])
-        self.zero_slots = np.cumsum(counts) - counts - BLANK  # each column's slot for index 0
+        self._blank_slots = (np.cumsum(counts) - counts).astype(np.float64)
+        self.zero_slots = self._blank_slots - BLANK  # each column's slot for index 0
         self._first_column_slots = counts[0]
 
         code = np.concatenate(codes)
@@ -130,6 +131,6 @@ class CategoryBlock(DenseBlock):
         return product
 
     def _slots(self, rows: Rows) -> Ints:
-        codes = np.fmax(rows.cells.take(self.cells, axis=1), BLANK)  # fmax passes over NaN
-        slots: Ints = (codes + self.zero_slots).astype(np.intp)
+        places = rows.cells.take(self.cells, axis=1) + self.zero_slots
+        slots: Ints = np.fmax(places, self._blank_slots).astype(np.intp)  # fmax passes over NaN
         return slots

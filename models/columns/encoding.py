@@ -114,9 +114,9 @@ class Encoding(PickledAsFields):
             # numba is slow to import, and a linear model without splines needs none.
             from .spline_pass import SplinePass
 
-            spline_pass = SplinePass(weights)
+            spline_pass = SplinePass(weights, intercepts)
             blocks = [block for block in blocks if not spline_pass.add(block)]
-            products.append(spline_pass.fold(intercepts))
+            products.append(spline_pass.fold())
         others: list[DenseBlock | SparseBlock] = [*blocks, *self._sparse_blocks]
         for block in others:
             if products:

@@ -85,7 +85,7 @@ class NumberBlock(DenseBlock):
 
         def centring_first(rows: Rows) -> Floats:
             centred = fill_blanks(self._numbers(rows), self.fills) - self.offset
-            sums: Floats = centred @ scaled
+            sums: Floats = centred.dot(scaled)
             sums += intercepts
             return sums
 
@@ -94,7 +94,7 @@ class NumberBlock(DenseBlock):
         moved_intercepts = intercepts - self.offset @ scaled
 
         def in_one_product(rows: Rows) -> Floats:
-            sums: Floats = self._numbers(rows) @ scaled
+            sums: Floats = self._numbers(rows).dot(scaled)  # for one row, quicker than @
             # A blank shows as NaN here, which spares the usual rows a search for blanks.
             if np.count_nonzero(np.isnan(sums)):
                 return centring_first(rows)

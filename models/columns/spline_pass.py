@@ -2,12 +2,16 @@
 
 The basis is never built. Each cell adds rows of a table to its row's sums: a plain number one row
 times its value, a category one row, and a spline the rows of the two knots around its value.
+Indices are cast to unsigned, which spares numba a check for negative ones.
 """
+
+import math
 
 import numpy as np
 
 from ...compute.arrays import Array, Floats
 from ...compute.compiler import compiled, inlined
+from ...compute.simd import BYTES, aligned, fma, load, splat, store, total, where_greater
 from .blocks import DenseBlock, Product
 from .category import BLANK, CategoryBlock
 from .number import NumberBlock
@@ -17,6 +21,9 @@ from .splines import SplineBlock
 _NUMBER = 0
 _CATEGORY = 1
 _SPLINE = 2
+
+_LANES = BYTES // 8  # float64 numbers in a vector
+_MOST_TERMS = 3  # that one cell adds: two knots and the flag of a blank
 
 # What the pass does with one cell of each row.
 _STEP = np.dtype(
@@ -36,10 +43,10 @@ _STEP = np.dtype(
 class SplinePass:
     """Collects blocks, and then folds them all into one product."""
 
-    def __init__(self, weights: Floats) -> None:
+    def __init__(self, weights: Floats, intercepts: Floats) -> None:
         self._weights = weights
         self._steps: list[Array] = []
-        self._tables: list[Floats] = []
+        self._tables: list[Floats] = [intercepts[None]]
         self._knots: list[Floats] = []
 
     def add(self, block: DenseBlock) -> bool:
@@ -54,19 +61,19 @@ class SplinePass:
             return False
         return True
 
-    def fold(self, intercepts: Floats) -> Product:
+    def fold(self) -> Product:
         steps = np.concatenate(self._steps)
-        knots = np.concatenate(self._knots, dtype=np.float64)
-        table = np.ascontiguousarray(np.concatenate(self._tables, dtype=np.float64))
-        intercepts = np.array(intercepts, dtype=np.float64)
+        knots = np.concatenate(self._knots)
+        table = _in_whole_lanes(np.concatenate(self._tables, dtype=np.float64), 0)
+        outputs = self._weights.shape[1]
 
         def product(rows: Rows) -> Floats:
             # One type of array, so that no caller waits for another compilation.
             cells = rows.cells
             if cells.dtype != np.float64 or not cells.flags.carray:
                 cells = np.array(cells, dtype=np.float64, order="C")
-            sums = np.empty((len(cells), len(intercepts)))
-            _add_up(cells, steps, knots, table, intercepts, sums)
+            sums = np.empty((len(cells), outputs))
+            _add_up(cells, steps, knots, table, sums)
             return sums
 
         return product
@@ -89,8 +96,9 @@ class SplinePass:
         steps["fill"] = block.fills
         steps["has_flag"] = block.has_flag
         steps["knots"] = [len(knots) for knots in block.knots]
-        steps["first_knot"] = np.cumsum(steps["knots"]) - steps["knots"]
-        self._knots = list(block.knots)
+        self._knots = [_in_whole_lanes(knots[None], np.inf)[0] for knots in block.knots]
+        sizes = [len(knots) for knots in self._knots]
+        steps["first_knot"] = np.cumsum(sizes) - sizes
 
     def _new_steps(self, kind: int, cells: Array, table: Floats, entries: Array) -> Array:
         steps = np.zeros(len(cells), _STEP)
@@ -102,52 +110,81 @@ class SplinePass:
         return steps
 
 
+def _in_whole_lanes(table: Floats, padding: float) -> Floats:
+    """With each row padded to a whole number of the processor's vectors."""
+    rows, columns = table.shape
+    width = math.ceil(columns / _LANES) * _LANES
+    padded = aligned(rows * width, np.empty(0)).reshape(rows, width)
+    padded[:] = padding
+    padded[:, :columns] = table
+    return padded
+
+
 @compiled
-def _add_up(
-    cells: Floats, steps: Array, knots: Floats, table: Floats, intercepts: Floats, sums: Floats
-) -> None:
+def _add_up(cells: Floats, steps: Array, knots: Floats, table: Floats, sums: Floats) -> None:
     """Fill `sums` (rows, outputs). Every row is summed alone and in the same order."""
+    width = table.shape[1]
+    entries = np.empty(_MOST_TERMS * len(steps), np.uintp)
+    factors = np.empty(_MOST_TERMS * len(steps))
+    padded_sums = np.empty(width)
     for row in range(len(cells)):
-        for output in range(len(intercepts)):
-            sums[row, output] = intercepts[output]
-        for step in steps:
-            value = cells[row, step.cell]
-            if np.isnan(value):
-                value = step.fill
-                if step.has_flag:
-                    _add(sums, row, table, step.entry + step.knots, 1.0)
-            if step.kind == _NUMBER:
-                _add(sums, row, table, step.entry, value - step.offset)
-            elif step.kind == _CATEGORY:
-                _add(sums, row, table, step.entry + int(value), 1.0)
-            elif np.isinf(value):
-                sums[row, 0] = np.nan  # an overflow, as it is in any other model
-            elif step.knots == 1:
-                _add(sums, row, table, step.entry, 1.0)
-            else:
-                left, share = _interval(knots, step.first_knot, step.knots, value)
-                _add_between(sums, row, table, step.entry + left, share)
+        count = _list_terms(cells, row, steps, knots, entries, factors)
+        for first in range(0, width, _LANES):
+            lanes = load(table, first)  # the intercepts
+            for term in range(count):
+                added = load(table, entries[term] * np.uintp(width) + np.uintp(first))
+                lanes = fma(splat(factors[term], table), added, lanes)
+            store(padded_sums, first, lanes)
+        for output in range(sums.shape[1]):
+            sums[row, output] = padded_sums[output]
+
+
+@inlined
+def _list_terms(
+    cells: Floats, row: int, steps: Array, knots: Floats, entries: Array, factors: Floats
+) -> int:
+    """List the table's rows that one row adds, each with its factor, and give their count."""
+    count = 0
+    for step in steps:
+        value = cells[row, np.uintp(step.cell)]
+        if np.isnan(value):
+            value = step.fill
+            if step.has_flag:
+                count = _append(entries, factors, count, step.entry + step.knots, 1.0)
+        if step.kind == _NUMBER:
+            count = _append(entries, factors, count, step.entry, value - step.offset)
+        elif step.kind == _CATEGORY:
+            count = _append(entries, factors, count, step.entry + int(value), 1.0)
+        elif np.isinf(value):  # an overflow, as it is in any other model
+            count = _append(entries, factors, count, step.entry, np.nan)
+        elif step.knots == 1:
+            count = _append(entries, factors, count, step.entry, 1.0)
+        else:
+            left, share = _interval(knots, step.first_knot, step.knots, value)
+            count = _append(entries, factors, count, step.entry + left, 1 - share)
+            count = _append(entries, factors, count, step.entry + left + 1, share)
+    return count
+
+
+@inlined
+def _append(entries: Array, factors: Floats, count: int, entry: int, factor: float) -> int:
+    entries[np.uintp(count)] = entry
+    factors[np.uintp(count)] = factor
+    return count + 1
 
 
 @inlined
 def _interval(knots: Floats, first: int, count: int, value: float) -> tuple[int, float]:
     """Which interval of a column's knots holds the value, and how far along it the value is."""
-    last = first + count - 1
-    value = min(max(value, knots[first]), knots[last])
-    left = first
-    # Counting has no branch to mispredict, so on a few knots it beats a binary search.
-    for inner in range(np.uintp(first + 1), np.uintp(last)):
-        left += int(knots[inner] <= value)
-    return left - first, (value - knots[left]) / (knots[left + 1] - knots[left])
-
-
-@inlined
-def _add(sums: Floats, row: int, table: Floats, entry: int, factor: float) -> None:
-    for output in range(table.shape[1]):
-        sums[row, output] += factor * table[entry, output]
-
-
-@inlined
-def _add_between(sums: Floats, row: int, table: Floats, entry: int, share: float) -> None:
-    for output in range(table.shape[1]):
-        sums[row, output] += (1 - share) * table[entry, output] + share * table[entry + 1, output]
+    # Counting in vectors has no branch to mispredict, so it beats a binary search.
+    values = splat(value, knots)
+    zeros = splat(0, knots)
+    ones = splat(1, knots)
+    passed = zeros
+    for vector in range((count + _LANES - 1) // _LANES):
+        passed = passed + where_greater(values, load(knots, first + vector * _LANES), ones, zeros)
+    left = int(min(max(total(passed) - 1, 0.0), count - 2.0))
+    low = knots[np.uintp(first + left)]
+    high = knots[np.uintp(first + left + 1)]
+    share = (value - low) / (high - low)
+    return left, min(max(share, 0.0), 1.0)
