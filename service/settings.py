@@ -1,6 +1,6 @@
 """The service's settings. Each comes from its SVMSERVE_ variable, however it was started."""
 
-from pathlib import Path
+import re
 from typing import Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
@@ -8,11 +8,15 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ..compute.threads import cores
 
+MEGABYTE = 2**20
+
+_ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[^/\sA-Z*]+")
+
 
 class ServiceSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="SVMSERVE_", env_ignore_empty=True)
 
-    store: Path | None = None
+    store: str | None = None
     model: str | None = None
     host: str = "127.0.0.1"
     port: int = Field(default=3000, ge=1, le=65535)
@@ -21,12 +25,19 @@ class ServiceSettings(BaseSettings):
 
     api_key: SecretStr | None = None
     no_auth: bool = False
+    cors: str = ""  # origins, with commas between them
     access_log: bool = False
+
+    # Load balancers keep an idle connection for 60 s, and must be the ones to close it.
+    keep_alive: PositiveFloat = 75
+    client_timeout: PositiveFloat = 20
 
     max_body_mb: PositiveFloat = 16
     max_rows: int = Field(default=10_000, ge=1, le=100_000)
-    max_in_flight: PositiveInt = 16  # large requests, for each worker
-    max_loaded_mb: PositiveFloat = 1024  # models, for each worker
+    # These three hold for each worker.
+    max_in_flight: PositiveInt = 16  # large requests
+    max_held_mb: PositiveFloat = 400  # bodies and replies
+    max_loaded_mb: PositiveFloat = 1024  # models
 
     @field_validator("api_key")
     @classmethod
@@ -35,6 +46,36 @@ class ServiceSettings(BaseSettings):
             raise ValueError("it holds only spaces")
         return key
 
+    @field_validator("cors")
+    @classmethod
+    def _lists_origins(cls, origins: str) -> str:
+        """A browser compares origins letter by letter, so a near miss would silently fail."""
+        for origin in _split(origins):
+            if not _ORIGIN.fullmatch(origin):
+                raise ValueError(
+                    f"{origin!r} is no origin: write it like https://app.example.com, "
+                    "in lower case and without a path"
+                )
+        return origins
+
+    @property
+    def cors_origins(self) -> list[str]:
+        return _split(self.cors)
+
+    @property
+    def baked_references(self) -> list[str]:
+        return _split(self.bake)
+
+    @property
+    def max_body_bytes(self) -> int:
+        return int(self.max_body_mb * MEGABYTE)
+
     @property
     def worker_count(self) -> int:
-        return cores() if self.workers == "auto" else self.workers
+        if self.workers == "auto":
+            return cores()
+        return self.workers
+
+
+def _split(items: str) -> list[str]:
+    return items.replace(",", " ").split()

@@ -1,5 +1,7 @@
 """Tiny tables, and real servers on loopback."""
 
+import http.client
+import json
 import os
 import signal
 import socket
@@ -15,9 +17,13 @@ import pandas as pd
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
+import svmserve
+
 ROOT = Path(__file__).parent.parent
 SVMSERVE = str(Path(sys.executable).with_name("svmserve"))
 ROW = {"age": 40, "income": 55000, "region": "EU"}
+HOSTILE_NAME = '<script>"x\n</script>'
+LONG_NAME = "n" * 201
 
 
 def people(rows=300, seed=0):
@@ -37,6 +43,13 @@ def blobs(rows=300, columns=4, classes=3, seed=0, spread=1.0):
     rng = np.random.default_rng(seed)
     y = np.arange(rows) % classes
     return rng.normal(0, 1.5, (classes, columns))[y] + rng.normal(0, spread, (rows, columns)), y
+
+
+def train_linear(table=None, name="churn", **options):
+    """The quickest model to make: by default, of `people()`."""
+    if table is None:
+        table = people()
+    return svmserve.train(table, name=name, kernel="linear", C=1, **options)
 
 
 def flip_a_bit(path, at=None):
@@ -70,14 +83,36 @@ def metric(server, name, **labels):
     return sum(values) if values else None
 
 
+def http_request(path, content, headers=""):
+    """The bytes of a POST. Each of `headers` ends with its own line break."""
+    body = json.dumps(content).encode()
+    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\n{headers}Content-Length: {len(body)}"
+    return head.encode() + b"\r\n\r\n" + body
+
+
+def read_reply(connection):
+    """The status and the JSON of the next reply on a socket."""
+    with http.client.HTTPResponse(connection) as reply:
+        reply.begin()
+        return reply.status, json.loads(reply.read())
+
+
 class Server(httpx.Client):
     def __init__(self, process, port, log):
         super().__init__(base_url=f"http://127.0.0.1:{port}", timeout=60)
-        self.process, self.port, self.log = process, port, log
+        self.process = process
+        self.port = port
+        self.log = log
         self.url = f"http://127.0.0.1:{port}"
 
     def ask(self, *instances, path="/predict", **more):
         return self.post(path, json={"instances": instances, **more})
+
+    def connect(self, sent=b""):
+        """A raw connection, on which these bytes have been sent."""
+        connection = socket.create_connection(("127.0.0.1", self.port), timeout=60)
+        connection.sendall(sent)
+        return connection
 
     def workers(self):
         children = psutil.Process(self.process.pid).children()
@@ -92,7 +127,7 @@ class Server(httpx.Client):
 
 
 @contextmanager
-def serving(store, *options, command=(SVMSERVE, "serve"), cwd=None, **env):
+def serving(store, *options, command=(SVMSERVE, "serve"), cwd=None, stdout=None, **env):
     port = free_port()
     log = store.parent / f"server-{port}.log"
     with log.open("w") as output:
@@ -100,7 +135,7 @@ def serving(store, *options, command=(SVMSERVE, "serve"), cwd=None, **env):
             [*command, "--port", str(port), *options],
             env=os.environ | {"SVMSERVE_STORE": str(store), **env},
             cwd=cwd,
-            stdout=output,
+            stdout=stdout or output,
             stderr=output,
             start_new_session=True,
         )

@@ -1,23 +1,34 @@
 """The one shape of error reply, and the one place that gives an exception its status."""
 
 import logging
-import traceback
 from collections.abc import Sequence
-from typing import Any
 
-from typing_extensions import TypedDict
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
-from ...errors import DamagedModelError, InputError, NotFoundError, UnsupportedError
-from ..inference.errors import MAX_DETAILS, Detail, InvalidError, MalformedError, TooLargeError
+from ...errors import InputError, NotFoundError, SvmserveError, UnsupportedError
+from ..faults import describe
+from ..inference.errors import (
+    AbandonedError,
+    CallError,
+    Detail,
+    InvalidError,
+    MalformedError,
+    TooLargeError,
+)
+from .replies import Headers, Reply, encode_json
 
-_STATUSES = {
+_RETRY_SOON = [(b"retry-after", b"1")]
+
+# The first that fits. 499 is nginx's status for a client that left; only logs and metrics see it.
+_STATUSES: dict[type[Exception], int] = {
     MalformedError: 400,
-    InvalidError: 422,
-    TooLargeError: 413,
     NotFoundError: 404,
     UnsupportedError: 409,
+    TooLargeError: 413,
+    InvalidError: 422,
     InputError: 422,
-    DamagedModelError: 503,
+    AbandonedError: 499,
+    SvmserveError: 503,  # the worker is busy, or the store or a version is damaged
 }
 
 log = logging.getLogger(__name__)
@@ -29,25 +40,40 @@ class ErrorReply(TypedDict):
 
 
 class HttpError(Exception):
-    def __init__(
-        self, status: int, message: str, details: Sequence[Detail] = (), **headers: Any
-    ) -> None:
+    """A refusal that only makes sense in HTTP."""
+
+    def __init__(self, status: int, message: str, headers: Headers = ()) -> None:
         super().__init__(message)
         self.status = status
-        self.reply = ErrorReply(error=message, details=list(details[:MAX_DETAILS]))
-        self.headers = [
-            (name.replace("_", "-").encode(), str(value).encode())
-            for name, value in headers.items()
-        ]
+        self.headers = headers
 
 
-def as_http_error(error: Exception, request_id: str) -> HttpError:
+def status_of(error: Exception) -> int:
     if isinstance(error, HttpError):
-        return error
+        return error.status
     for kind, status in _STATUSES.items():
         if isinstance(error, kind):
-            return HttpError(status, str(error), getattr(error, "details", ()))
-    # The exception's own text is left out, since it may quote a user's values.
-    frames = "".join(traceback.format_tb(error.__traceback__))
-    log.error("Request %s failed with %s\n%s", request_id, type(error).__name__, frames)
-    return HttpError(500, f"The server failed on request {request_id}.")
+            return status
+    return 500
+
+
+def error_body(message: str, details: Sequence[Detail] = ()) -> bytes:
+    return encode_json(ErrorReply(error=message, details=list(details)))
+
+
+def error_reply(error: Exception, request_id: str) -> Reply:
+    status = status_of(error)
+    if status == 500:
+        log.error("Request %s failed with %s", request_id, describe(error))
+        body = error_body(f"The server failed on request {request_id}.")
+    elif isinstance(error, CallError):
+        body = error_body(str(error), error.details)
+    else:
+        body = error_body(str(error))
+
+    reply = Reply([body], status=status)
+    if isinstance(error, HttpError):
+        reply.headers = error.headers
+    if status == 503:
+        reply.headers = _RETRY_SOON
+    return reply

@@ -1,148 +1,193 @@
-"""The OpenAPI document, with a path and a row type for each model in the store."""
+"""The OpenAPI document, with paths and a row type for each model in the store."""
 
-from contextlib import suppress
-from typing import Annotated, Any, Literal, NotRequired
+from functools import cache, lru_cache
+from typing import Any, NamedTuple, NotRequired
 
 import msgspec
-from pydantic import Field, TypeAdapter
+from pydantic import TypeAdapter
 
 from ... import __version__
 from ...errors import SvmserveError
-from ...models.columns.schema import Label, Schema
-from ..inference.engine import Core
+from ...models.columns.spelling import Label
+from ...models.store.description import read_schema
+from ...models.store.registry import Registry, Stamp
+from ..inference.engine import Engine
 from ..inference.errors import Detail
 from ..oip.rest import InferRequest
 from ..rows.row_types import example_row, object_type, row_type
 from .errors import ErrorReply
 
-_Table = list[list[float]]
-_ANSWER = {
+Json = dict[str, Any]
+
+_SUMMARIES = {
+    "predict": "The class of each row",
+    "decision_scores": "Each row's score for each class",
+    "predict_proba": "Each row's probability for each class",
+    "explain": "Each column's contribution to the winner's margin over its nearest rival",
+}
+_COMMON_FIELDS = {
     "model": str,
     "version": int,
     "predictions": list[Label],
     "warnings": NotRequired[list[Detail]],
 }
-_QUESTIONS: dict[str, tuple[str, dict[str, Any]]] = {
-    "predict": ("The class of each row", {}),
-    "decision_scores": (
-        "Each row's score for each class",
-        {
-            "classes": list[Label],
-            "scores": _Table,
-            "pairs": NotRequired[list[list[Label]]],
-            "pair_margins": NotRequired[_Table],
-        },
-    ),
-    "predict_proba": (
-        "Each row's probability for each class",
-        {"classes": list[Label], "probabilities": _Table},
-    ),
-    "explain": (
-        "Each column's contribution to the winner's margin over its nearest rival",
-        {
-            "rivals": list[Label],
-            "margins": list[float],
-            "baselines": list[float],
-            "contributions": list[dict[str, float]],
-            "typicality": list[float],
-        },
-    ),
+_REPLY_FIELDS: dict[str, Json] = {
+    "predict": {},
+    "decision_scores": {
+        "classes": list[Label],
+        "scores": list[list[float]],
+        "pairs": NotRequired[list[list[Label]]],
+        "pair_margins": NotRequired[list[list[float]]],
+    },
+    "predict_proba": {"classes": list[Label], "probabilities": list[list[float]]},
+    "explain": {
+        "rivals": list[Label],
+        "margins": list[float],
+        "baselines": list[float],
+        "contributions": list[dict[str, float]],
+        "typicality": list[float],
+    },
 }
-_MODEL = {"name": "model", "in": "path", "required": True, "schema": {"type": "string"}}
-_REFERENCE = "#/components/schemas/{name}"
-_ANY_ROW = dict[str, Any] | list[Any]
+_READINGS = {
+    "/models": "Every model, with its versions and aliases",
+    "/models/{model}": "A model's schema, metrics and example request",
+    "/livez": "Whether the server is up",
+    "/readyz": "Whether the default model is loaded",
+    "/v2/models/{model}": "Open Inference Protocol: a model's tensors",
+}
+_MODEL_IN_PATH = {"name": "model", "in": "path", "required": True, "schema": {"type": "string"}}
+_CACHED_ROW_TYPES = 4096
 
 
-def specification(core: Core) -> dict[str, Any]:
-    document = _Document(core.settings.max_rows)
-    document.add_questions("", "any", _schema(core, core.catalog.default))
-    for name in core.registry.names():
-        if schema := _schema(core, name):
-            document.add_questions(f"/models/{name}", name, schema)
-    document.add_reading("/models", "Every model, with its versions and aliases")
-    document.add_reading("/models/{model}", "A model's schema, metrics and example request")
-    document.add_reading("/livez", "Whether the server is up")
-    document.add_reading("/readyz", "Whether the default model is loaded")
-    document.add_reading("/v2/models/{model}", "Open Inference Protocol: a model's tensors")
+class _Type(NamedTuple):
+    schema: Json
+    components: Json  # the named schemas that it refers to
+
+
+class _Rows(NamedTuple):
+    type: _Type
+    example: Json | None
+
+
+def specification(engine: Engine) -> Json:
+    registry = engine.registry
+    document = _Document(engine.settings.max_rows)
+    default_rows = _rows_of(registry, engine.catalog.default or "", "Row")
+    document.add_questions(None, default_rows or _any_rows())
+    for name in registry.names():
+        rows = _rows_of(registry, name, f"Row_{name}")
+        if rows:
+            document.add_questions(name, rows)
+    for path, summary in _READINGS.items():
+        document.add_reading(path, summary)
     document.add_infer()
     return {
         "openapi": "3.1.0",
         "info": {"title": "svmserve", "version": __version__},
         "paths": document.paths,
         "components": {
-            "schemas": document.schemas,
+            "schemas": document.components,
             "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
         },
-        "security": [{"key": []}] if core.settings.api_key else [],
+        "security": [{"key": []}] if engine.settings.api_key else [],
     }
 
 
-def _schema(core: Core, reference: str | None) -> Schema | None:
-    with suppress(SvmserveError):  # one damaged model must not take the others' docs away
-        description = core.registry.describe(*core.registry.resolve(reference or ""))
-        return msgspec.convert(description["schema"], Schema)
-    return None
+def _rows_of(registry: Registry, reference: str, title: str) -> _Rows | None:
+    try:
+        return _rows_of_version(registry, registry.stamp(reference), title)
+    except SvmserveError:  # one damaged model must not take the others' docs away
+        return None
+
+
+@lru_cache(maxsize=_CACHED_ROW_TYPES)
+def _rows_of_version(registry: Registry, stamp: Stamp, title: str) -> _Rows:
+    schema = read_schema(registry.describe(stamp.name, stamp.version))
+    return _Rows(type=_json_type(row_type(schema, title)), example=example_row(schema))
+
+
+def _any_rows() -> _Rows:
+    return _Rows(type=_json_type(dict[str, Any] | list[Any]), example=None)
+
+
+@cache
+def _reply_type(route: str) -> _Type:
+    title = route.title().replace("_", "") + "Reply"
+    return _json_type(object_type(title, _COMMON_FIELDS | _REPLY_FIELDS[route]))
+
+
+def _json_type(python_type: Any) -> _Type:
+    schema = TypeAdapter(python_type).json_schema(ref_template="#/components/schemas/{model}")
+    components = schema.pop("$defs", {})
+    return _Type(schema=schema, components=components)
 
 
 class _Document:
     def __init__(self, max_rows: int) -> None:
-        self.max_rows = max_rows
-        self.paths: dict[str, Any] = {}
-        self.schemas: dict[str, Any] = {}
-        self.failure = {"description": "A refusal", "content": self._content(ErrorReply)}
+        self.paths: Json = {}
+        self.components: Json = {}
+        self._max_rows = max_rows
+        self._refusal = self._response("A refusal", _json_type(ErrorReply))
+        self._any_answer = _json_type(dict)
 
-    def add_questions(self, prefix: str, tag: str, schema: Schema | None) -> None:
-        title = f"Row_{tag}" if prefix else "Row"
-        row = row_type(schema, title) if schema else _ANY_ROW
-        rows = self._json_schema(Annotated[list[row], Field(max_length=self.max_rows)])  # type: ignore[valid-type]
-        for question, (summary, fields) in _QUESTIONS.items():
-            model = self._json_schema(Literal[tag] | None if prefix else str | None)
-            pairwise = {"type": "boolean"} | ({} if "scores" in fields else {"const": False})
-            body: dict[str, Any] = {
-                "schema": {
-                    "type": "object",
-                    "properties": {"instances": rows, "model": model, "pairwise": pairwise},
-                    "required": ["instances"],
-                    "additionalProperties": False,
-                }
+    def add_questions(self, name: str | None, rows: _Rows) -> None:
+        """The four scoring routes of a model, or those that take any model."""
+        prefix = f"/models/{name}" if name else ""
+        for route, summary in _SUMMARIES.items():
+            body = {"schema": self._request(name, route, rows.type)}
+            if rows.example:
+                body["example"] = {"instances": [rows.example]}
+            operation = {
+                "tags": [name or "default model"],
+                "summary": summary,
+                "requestBody": {"required": True, "content": {"application/json": body}},
+                "responses": self._responses(_reply_type(route)),
             }
-            if schema:
-                body["example"] = {"instances": [example_row(schema)]}
-            reply = object_type(question.title().replace("_", "") + "Reply", _ANSWER | fields)
-            self.paths[f"{prefix}/{question}"] = {
-                "post": {
-                    "tags": [tag if prefix else "default model"],
-                    "summary": summary,
-                    "requestBody": {"required": True, "content": {"application/json": body}},
-                    "responses": self._responses(reply),
-                }
-            }
+            self.paths[f"{prefix}/{route}"] = {"post": operation}
 
     def add_reading(self, path: str, summary: str) -> None:
-        operation = {"tags": ["service"], "summary": summary, "responses": self._responses(dict)}
-        self.paths[path] = {"get": operation, "parameters": [_MODEL] * ("{model}" in path)}
+        responses = self._responses(self._any_answer)
+        operation = {"tags": ["service"], "summary": summary, "responses": responses}
+        self.paths[path] = {"get": operation}
+        if "{model}" in path:
+            self.paths[path]["parameters"] = [_MODEL_IN_PATH]
 
     def add_infer(self) -> None:
-        (schema,), parts = msgspec.json.schema_components([InferRequest], ref_template=_REFERENCE)
-        self.schemas |= parts
-        responses = self._responses(dict)
+        schemas, components = msgspec.json.schema_components(
+            [InferRequest], ref_template="#/components/schemas/{name}"
+        )
+        self.components |= components
+        responses = self._responses(self._any_answer)
         responses["200"]["content"]["application/octet-stream"] = {}
+        content = {"application/json": {"schema": schemas[0]}}
         operation = {
             "tags": ["service"],
             "summary": "Open Inference Protocol: answers for tensors",
-            "requestBody": {"required": True, "content": {"application/json": {"schema": schema}}},
+            "requestBody": {"required": True, "content": content},
             "responses": responses,
         }
-        self.paths["/v2/models/{model}/infer"] = {"post": operation, "parameters": [_MODEL]}
+        self.paths["/v2/models/{model}/infer"] = {"post": operation, "parameters": [_MODEL_IN_PATH]}
 
-    def _responses(self, reply: Any) -> Any:
-        answer = {"description": "The answer", "content": self._content(reply)}
-        return {"200": answer, "default": self.failure}
+    def _request(self, name: str | None, route: str, row: _Type) -> Json:
+        self.components |= row.components
+        model: Json = {"type": ["string", "null"]}
+        if name:
+            model["enum"] = [name, None]
+        pairwise: Json = {"type": "boolean"}
+        if route != "decision_scores":
+            pairwise["const"] = False
+        instances = {"type": "array", "items": row.schema, "maxItems": self._max_rows}
+        return {
+            "type": "object",
+            "properties": {"instances": instances, "model": model, "pairwise": pairwise},
+            "required": ["instances"],
+            "additionalProperties": False,
+        }
 
-    def _content(self, kind: Any) -> dict[str, Any]:
-        return {"application/json": {"schema": self._json_schema(kind)}}
+    def _responses(self, answer: _Type) -> Json:
+        return {"200": self._response("The answer", answer), "default": self._refusal}
 
-    def _json_schema(self, kind: Any) -> dict[str, Any]:
-        schema = TypeAdapter(kind).json_schema(ref_template="#/components/schemas/{model}")
-        self.schemas |= schema.pop("$defs", {})
-        return schema
+    def _response(self, description: str, body: _Type) -> Json:
+        self.components |= body.components
+        content = {"application/json": {"schema": body.schema}}
+        return {"description": description, "content": content}

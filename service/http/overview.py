@@ -3,60 +3,64 @@
 import asyncio
 from typing import Any
 
-import msgspec
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from ...models.columns.schema import Schema
+from ...models.store.description import read_schema
 from ...models.store.listing import summaries, summary
-from ..inference.engine import Core
-from ..inference.metrics import exposition
-from ..inference.questions import QUESTIONS
+from ...models.store.registry import Registry
+from ..metrics import exposition
 from ..rows.row_types import example_row
 from .errors import HttpError
-from .messages import Reply, Request, json_reply
+from .json_routes import QUESTIONS
 from .openapi import specification
+from .replies import Reply, json_reply
+from .requests import Request
+
+_WITHOUT_CALIBRATION = ["predict", "decision_scores"]
 
 
-async def live(core: Core, request: Request) -> Reply:
+async def live(request: Request) -> Reply:
     return json_reply({"live": True})
 
 
-async def ready(core: Core, request: Request) -> Reply:
-    default = core.catalog.default
-    if default and not core.catalog.loaded(default):
-        raise HttpError(503, "The default model is not loaded.", retry_after=1)
+async def ready(request: Request) -> Reply:
+    catalog = request.engine.catalog
+    if catalog.default and not catalog.loaded(catalog.default):
+        raise HttpError(503, "The default model is not loaded.")
     return json_reply({"ready": True})
 
 
-async def metrics(core: Core, request: Request) -> Reply:
-    return Reply(await asyncio.to_thread(exposition), CONTENT_TYPE_LATEST.encode())
+async def metrics(request: Request) -> Reply:
+    text = await asyncio.to_thread(exposition)
+    return Reply([text], content_type=CONTENT_TYPE_LATEST.encode())
 
 
-async def openapi(core: Core, request: Request) -> Reply:
-    return json_reply(await asyncio.to_thread(specification, core))
+async def openapi(request: Request) -> Reply:
+    return json_reply(await asyncio.to_thread(specification, request.engine))
 
 
-async def list_models(core: Core, request: Request) -> Reply:
-    models = await asyncio.to_thread(summaries, core.registry)
-    return json_reply({"default": core.catalog.default, "models": models})
+async def list_models(request: Request) -> Reply:
+    models = await asyncio.to_thread(summaries, request.engine.registry)
+    return json_reply({"default": request.engine.catalog.default, "models": models})
 
 
-async def show_model(core: Core, request: Request, model: str) -> Reply:
-    return json_reply(await asyncio.to_thread(_describe, core, model))
+async def show_model(request: Request, model: str) -> Reply:
+    return json_reply(await asyncio.to_thread(_describe, request.engine.registry, model))
 
 
-def _describe(core: Core, reference: str) -> dict[str, Any]:
-    name, version = core.registry.resolve(reference)
-    description = core.registry.describe(name, version)
-    schema, card = msgspec.convert(description["schema"], Schema), description["card"]
+def _describe(registry: Registry, reference: str) -> dict[str, Any]:
+    name, version = registry.resolve(reference)
+    description = registry.describe(name, version)
+    schema = read_schema(description)
+    card = description["card"]
     return {
-        **summary(core.registry, name),
+        **summary(registry, name),
         "version": version,
         "kernel": description["kernel"],
         "classes": description["classes"],
-        "questions": list(QUESTIONS) if description["temperature"] else list(QUESTIONS)[:2],
+        "questions": list(QUESTIONS) if description["temperature"] else _WITHOUT_CALIBRATION,
         "schema": schema,
-        "settings": card.get("settings", {}),
-        "metrics": card.get("metrics", {}),
+        "settings": card["settings"],
+        "metrics": card["metrics"],
         "example": {"instances": [example_row(schema)]},
     }

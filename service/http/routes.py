@@ -1,67 +1,75 @@
 """Which function answers which path."""
 
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
-from ..inference.questions import QUESTIONS
 from ..oip import rest
-from . import console, overview
-from .json_routes import score
-from .messages import Reply
+from . import console, json_routes, overview
+from .replies import Reply
+
+# It takes the request, and the path's {names} as keywords.
+Handler = Callable[..., Awaitable[Reply]]
 
 
-class Route(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Endpoint:
     method: str
-    path: str  # with {names}, which are passed to the handler
-    handler: Callable[..., Awaitable[Reply]] | None  # None leaves it to BentoML
+    path: str
+    handler: Handler | None  # None leaves it to BentoML
     is_public: bool = False
 
 
-ROUTES = [
-    *(
-        Route("POST", f"{prefix}/{question}", partial(score, question=question))
-        for prefix in ("", "/models/{model}")
-        for question in QUESTIONS
-    ),
-    Route("GET", "/models", overview.list_models),
-    Route("GET", "/models/{model}", overview.show_model),
-    Route("GET", "/docs.json", overview.openapi),
-    Route("GET", "/metrics", overview.metrics),
-    Route("GET", "/livez", overview.live, is_public=True),
-    Route("GET", "/healthz", overview.live, is_public=True),
-    Route("GET", "/readyz", overview.ready, is_public=True),
-    Route("GET", "/v2", rest.server_metadata),
-    Route("GET", "/v2/health/live", overview.live, is_public=True),
-    Route("GET", "/v2/health/ready", overview.ready, is_public=True),
-    *(
-        Route(method, f"/v2/models/{{model}}{version}{action}", handler)
-        for version in ("", "/versions/{version}")
-        for method, action, handler in (
-            ("POST", "/infer", rest.infer),
-            ("GET", "/ready", rest.model_ready),
-            ("GET", "", rest.model_metadata),
-        )
-    ),
-    Route("GET", "/", partial(console.static, file="console.html"), is_public=True),
-    Route("GET", "/docs", partial(console.static, file="docs.html"), is_public=True),
-    Route("GET", "/static/{file}", console.static, is_public=True),
-    Route("GET", "/schema.json", None),  # what BentoML's client reads first
-]
-
-_FIXED = {route.path: route for route in ROUTES if "{" not in route.path}
-_PATTERNS = [
-    (re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", route.path)), route)
-    for route in ROUTES
-    if "{" in route.path
-]
+def _get(path: str, handler: Handler | None, *, is_public: bool = False) -> Endpoint:
+    return Endpoint(method="GET", path=path, handler=handler, is_public=is_public)
 
 
-def find_route(path: str) -> tuple[Route | None, dict[str, str]]:
-    if route := _FIXED.get(path):
-        return route, {}
-    for pattern, route in _PATTERNS:
-        if match := pattern.fullmatch(path):
-            return route, match.groupdict()
+def _post(path: str, handler: Handler) -> Endpoint:
+    return Endpoint(method="POST", path=path, handler=handler)
+
+
+def _endpoints() -> Iterator[Endpoint]:
+    for route in json_routes.QUESTIONS:
+        yield _post(f"/{route}", partial(json_routes.score, route))
+        yield _post(f"/models/{{model}}/{route}", partial(json_routes.score, route))
+
+    for model in ("/v2/models/{model}", "/v2/models/{model}/versions/{version}"):
+        yield _post(f"{model}/infer", rest.infer)
+        yield _get(f"{model}/ready", rest.model_ready)
+        yield _get(model, rest.model_metadata)
+    yield _get("/v2", rest.server_metadata)
+
+    yield _get("/models", overview.list_models)
+    yield _get("/models/{model}", overview.show_model)
+    yield _get("/docs.json", overview.openapi)
+    yield _get("/metrics", overview.metrics)
+    yield _get("/schema.json", None)  # what BentoML's client reads first
+
+    for path in ("/livez", "/healthz", "/v2/health/live"):
+        yield _get(path, overview.live, is_public=True)
+    for path in ("/readyz", "/v2/health/ready"):
+        yield _get(path, overview.ready, is_public=True)
+
+    yield _get("/", partial(console.static, file="console.html"), is_public=True)
+    yield _get("/docs", partial(console.static, file="docs.html"), is_public=True)
+    yield _get("/static/{file}", console.static, is_public=True)
+
+
+def _pattern(path: str) -> re.Pattern[str]:
+    return re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", path))
+
+
+_FIXED = {each.path: each for each in _endpoints() if "{" not in each.path}
+_PATTERNS = {_pattern(each.path): each for each in _endpoints() if "{" in each.path}
+
+
+def find_endpoint(path: str) -> tuple[Endpoint | None, dict[str, str]]:
+    """The endpoint of a path, and the values of its {names}."""
+    if path in _FIXED:
+        return _FIXED[path], {}
+    for pattern, endpoint in _PATTERNS.items():
+        match = pattern.fullmatch(path)
+        if match:
+            return endpoint, match.groupdict()
     return None, {}

@@ -1,71 +1,70 @@
-"""Small requests that arrive within two turns of the event loop are scored together.
+"""Small calls that arrive within two turns of the event loop are answered together.
 
 No timer waits for a batch to fill, and a row's answer does not depend on its neighbours. If a batch
-fails, each request is answered alone, so that only the bad one fails.
+fails, each call is answered alone, so that only the bad one fails.
 """
 
 import asyncio
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
 
-from msgspec import Raw
+from .calls import Answer, Call, Question
+from .routing import Route
 
-from .questions import PER_REQUEST, Question, Served
+_MAX_CALLS = 64  # so that a batch of small calls is itself bounded
 
-# A caller who is alone gains nothing from the extra turns, so this many requests then skip them.
-_DIRECT_RUN = 16
+# A caller who is alone gains nothing from the extra turns. After this many batches of one call,
+_LONE_BATCHES = 4
+# this many calls are answered at once, before batching is tried again.
+_UNBATCHED_CALLS = 16
 
-
-class _Waiting(NamedTuple):
-    instances: list[Raw]
-    reply: asyncio.Future[dict[str, Any]]
+_Waiting = tuple[Call, asyncio.Future[Answer]]
 
 
 class Batcher:
-    def __init__(self) -> None:
-        self._waiting: dict[tuple[Served, Question], list[_Waiting]] = {}
-        self._lone_turns = 0
-        self._direct = 0
+    def __init__(self, answer: Callable[[Route, Sequence[Call]], list[Answer]]) -> None:
+        self._answer = answer
+        self._batches: dict[tuple[Route, Question], list[_Waiting]] = {}
+        self._lone_batches = 0
+        self._calls_to_skip = 0
 
-    async def ask(self, served: Served, question: Question, instances: list[Raw]) -> dict[str, Any]:
-        if self._direct:
-            self._direct -= 1
-            return question(served, served.reader.read(instances))
+    def skips_next_call(self) -> bool:
+        if self._calls_to_skip == 0:
+            return False
+        self._calls_to_skip -= 1
+        return True
+
+    def submit(self, route: Route, call: Call) -> asyncio.Future[Answer]:
         loop = asyncio.get_running_loop()
-        if not (batch := self._waiting.setdefault((served, question), [])):
+        batch = self._batches.setdefault((route, call.question), [])
+        if not batch:
             # Two turns: requests that are read in the first reach this line in the second.
-            loop.call_soon(loop.call_soon, self._answer, served, question)
-        batch.append(waiting := _Waiting(instances, loop.create_future()))
-        return await waiting.reply
+            loop.call_soon(loop.call_soon, self._close_batch, route, call.question)
+        future = loop.create_future()
+        batch.append((call, future))
+        return future
 
-    def _answer(self, served: Served, question: Question) -> None:
-        batch = [each for each in self._waiting.pop((served, question)) if not each.reply.done()]
-        self._lone_turns = self._lone_turns + 1 if len(batch) == 1 else 0
-        if self._lone_turns > 4:
-            self._direct = _DIRECT_RUN
+    def _close_batch(self, route: Route, question: Question) -> None:
+        batch = self._batches.pop((route, question))
+        batch = [(call, future) for call, future in batch if not future.cancelled()]
+        if len(batch) == 1:
+            self._lone_batches += 1
+        else:
+            self._lone_batches = 0
+        if self._lone_batches > _LONE_BATCHES:
+            self._calls_to_skip = _UNBATCHED_CALLS
+        for first in range(0, len(batch), _MAX_CALLS):
+            self._settle(route, batch[first : first + _MAX_CALLS])
+
+    def _settle(self, route: Route, batch: list[_Waiting]) -> None:
         if len(batch) > 1:
             with suppress(Exception):
-                for each, reply in zip(batch, _together(served, question, batch), strict=True):
-                    each.reply.set_result(reply)
+                answers = self._answer(route, [call for call, _ in batch])
+                for (_, future), answer in zip(batch, answers, strict=True):
+                    future.set_result(answer)
                 return
-        for instances, future in batch:
+        for call, future in batch:
             try:
-                future.set_result(question(served, served.reader.read(instances)))
+                future.set_result(self._answer(route, [call])[0])
             except Exception as error:
                 future.set_exception(error)
-
-
-def _together(served: Served, question: Question, batch: list[_Waiting]) -> list[dict[str, Any]]:
-    rows = served.reader.read([row for each in batch for row in each.instances])
-    whole = question(served, rows)
-    has_warnings, per_row = whole.pop("warnings", None), whole.keys() - PER_REQUEST
-    replies, first = [], 0
-    for each in batch:
-        reply, last = whole.copy(), first + len(each.instances)
-        for key in per_row:
-            reply[key] = whole[key][first:last]
-        if has_warnings and (warnings := served.warnings(served.inspect(rows[first:last]))):
-            reply["warnings"] = warnings
-        replies.append(reply)
-        first = last
-    return replies

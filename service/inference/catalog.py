@@ -1,137 +1,135 @@
-"""The loaded models, kept in step with the store. A new version is warm before it takes over."""
+"""The loaded versions, by the references that callers use, within a limit on their memory."""
 
-import logging
+import asyncio
 import threading
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from ...errors import DamagedModelError, InputError, NotFoundError, SvmserveError
-from ...models.store.registry import PRODUCTION, SHADOW, Registry, Stamp
-from .metrics import LOAD_FAILURES
-from .questions import Served
+from ...errors import DamagedModelError, InputError, NotFoundError, StoreUnavailableError
+from ...models.store.registry import Registry, Stamp
+from ..faults import report_fault
+from ..metrics import LOAD_FAILURES
+from .loaded import LoadedModel
 
-_POLL_SECONDS = 0.25
-_RETRY_SECONDS = 5
+_RETRY_SECONDS = 5  # a failure may pass, as when the process ran out of memory
 _MEMORY_PER_STORED_BYTE = 3  # the arrays, and their layouts in both precisions
 _MEMORY_PER_MODEL = 1 << 20  # its pydantic type and the like
+_NAMES_IN_A_MESSAGE = 20
 
-log = logging.getLogger(__name__)
 
-
-@dataclass
-class _Loaded:
-    served: Served
+@dataclass(kw_only=True)
+class _Entry:
+    loaded: LoadedModel
     stamp: Stamp
-    used: float = field(default_factory=time.monotonic)
+    last_used: float = field(default_factory=time.monotonic)
 
 
-class _Failure(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class _Failure:
     message: str
     retry_at: float
 
 
 class Catalog:
-    def __init__(self, registry: Registry, default: str | None, max_bytes: float) -> None:
-        self.registry, self.default, self.max_bytes = registry, default, max_bytes
-        self._routes: dict[str, _Loaded] = {}  # by reference, as callers write it
+    """`get`, `loaded` and `default_reference` never block, so the event loop may call them."""
+
+    def __init__(self, registry: Registry, *, default: str | None, max_bytes: float) -> None:
+        self.registry = registry
+        self.default = default
+        self.max_bytes = max_bytes
+        self.stored_names: list[str] = []  # kept up to date only while there is no default
+        self._entries: dict[str, _Entry] = {}
         self._failures: dict[Stamp, _Failure] = {}
-        self._reported: set[str] = set()
         self._lock = threading.RLock()
 
-    def reference(self, asked: str | None) -> str:
-        if reference := asked or self.default:
-            return reference
-        if not (names := self.registry.names()):
+    def default_reference(self) -> str:
+        if self.default:
+            return self.default
+        if not self.stored_names:
             raise NotFoundError("The store has no models yet.")
-        raise InputError(f'Name a model with "model": the store has {", ".join(names[:20])}.')
+        names = ", ".join(self.stored_names[:_NAMES_IN_A_MESSAGE])
+        raise InputError(f'Name a model with "model": the store has {names}.')
 
-    def loaded(self, reference: str) -> Served | None:
-        """The model, if that takes no waiting."""
-        if entry := self._routes.get(reference):
-            entry.used = time.monotonic()
-            return entry.served
-        return None
+    def loaded(self, reference: str) -> LoadedModel | None:
+        entry = self._entries.get(reference)
+        if entry is None:
+            return None
+        entry.last_used = time.monotonic()
+        return entry.loaded
 
-    def shadow_of(self, reference: str) -> Served | None:
-        """The shadow of a reference to production. A caller who pins a version has none."""
-        name, _, alias = reference.partition(":")
-        return self.loaded(f"{name}:{SHADOW}") if alias in ("", PRODUCTION) else None
+    async def get(self, reference: str) -> LoadedModel:
+        """The version that a reference means, loaded on a thread if need be."""
+        return self.loaded(reference) or await asyncio.to_thread(self.load, reference)
 
-    def load(self, reference: str) -> Served:
-        """Point `reference` at the version that the store now gives it, loading that if need be."""
+    def stamps(self) -> dict[str, Stamp]:
+        """What each reference points at, once any load in progress has ended."""
+        with self._lock:
+            return {reference: entry.stamp for reference, entry in self._entries.items()}
+
+    def load(self, reference: str) -> LoadedModel:
+        """Point `reference` at the version that the store now gives it, once that is warm."""
         with self._lock:
             stamp = self.registry.stamp(reference)
-            entry = next((e for e in self._routes.values() if e.stamp == stamp), None)
-            if entry is None:
-                entry = _Loaded(self._read(stamp), stamp)
-            if self._routes.get(reference) is not entry:
-                self._routes[reference] = entry
+            entry = self._find(stamp) or _Entry(loaded=self._read(stamp), stamp=stamp)
+            if self._entries.get(reference) is not entry:
+                self._entries[reference] = entry
                 self._evict(keep=entry)
-            return entry.served
+            return entry.loaded
 
-    def start(self) -> None:
-        """Load what fits of the production versions, then follow the store."""
-        for reference in filter(None, [self.default, *self.registry.names()]):
-            if self._bytes() < self.max_bytes / 2:
-                self._follow(reference)
-        threading.Thread(target=self._watch, name="svmserve-catalog", daemon=True).start()
-
-    def _watch(self) -> None:
-        was_empty = not self.registry.names()
-        while True:
-            time.sleep(_POLL_SECONDS)
-            with suppress(OSError):
-                if was_empty and (names := self.registry.names()):
-                    self.default = self.default or (names[0] if len(names) == 1 else None)
-                    was_empty = False
-            references = {*self._routes, self.default or ""} - {""}
-            for reference in references:
-                self._follow(reference)
-            for name in {reference.partition(":")[0] for reference in references}:
-                self._add_shadow(f"{name}:{SHADOW}")
-
-    def _add_shadow(self, reference: str) -> None:
-        """Only where it fits: a shadow must not push a serving model out."""
-        with suppress(SvmserveError, OSError), self._lock:
-            if self._bytes(self.registry.stamp(reference)) <= self.max_bytes:
+    def load_if_it_fits(self, reference: str) -> None:
+        """Load it without pushing another version out, or else drop the reference."""
+        with self._lock:
+            if self.count_bytes(self.registry.stamp(reference)) <= self.max_bytes:
                 self.load(reference)
+            else:
+                self.drop(reference)
 
-    def _follow(self, reference: str) -> None:
-        try:
-            self.load(reference)
-        except NotFoundError:
-            with self._lock:
-                self._routes.pop(reference, None)
-        except (SvmserveError, OSError) as error:  # the version that was serving goes on
-            self._report(str(error))
+    def drop(self, reference: str) -> None:
+        with self._lock:
+            self._entries.pop(reference, None)
 
-    def _read(self, stamp: Stamp) -> Served:
-        failure = self._failures.get(stamp)
-        # A failure may pass, as when the process ran out of files, so it is tried again.
-        if failure is None or time.monotonic() > failure.retry_at:
-            try:
-                return Served(self.registry.load(f"{stamp.name}:{stamp.version}"))
-            except DamagedModelError as error:
-                if failure is None:
-                    LOAD_FAILURES.labels(stamp.name, stamp.version).inc()
-                failure = _Failure(str(error), time.monotonic() + _RETRY_SECONDS)
-                self._failures[stamp] = failure
-                self._report(failure.message)
-        raise DamagedModelError(failure.message)
-
-    def _report(self, problem: str) -> None:
-        if problem not in self._reported:
-            self._reported.add(problem)
-            log.error("%s", problem)
-
-    def _bytes(self, *more: Stamp) -> int:
-        stamps = {*more, *(entry.stamp for entry in self._routes.values())}
+    def count_bytes(self, *more: Stamp) -> int:
+        """The memory of the loaded versions, and of these if they were loaded too."""
+        stamps = {*self.stamps().values(), *more}
         return sum(_MEMORY_PER_MODEL + _MEMORY_PER_STORED_BYTE * stamp.size for stamp in stamps)
 
-    def _evict(self, keep: _Loaded) -> None:
-        default = self._routes.get(self.default or "")
-        for reference, entry in sorted(self._routes.items(), key=lambda route: route[1].used):
-            if entry is not keep and entry is not default and self._bytes() > self.max_bytes:
-                del self._routes[reference]
+    def _find(self, stamp: Stamp) -> _Entry | None:
+        for entry in self._entries.values():
+            if entry.stamp == stamp:
+                return entry
+        return None
+
+    def _read(self, stamp: Stamp) -> LoadedModel:
+        failure = self._failures.get(stamp)
+        if failure and time.monotonic() < failure.retry_at:
+            raise DamagedModelError(failure.message)
+        try:
+            loaded = LoadedModel(self.registry.load_stamped(stamp))
+        except (StoreUnavailableError, NotFoundError):
+            raise  # no fault of this version
+        except Exception as error:
+            report_fault("store", error)
+            raise DamagedModelError(self._note_failure(stamp, error)) from None
+        self._failures.pop(stamp, None)
+        return loaded
+
+    def _note_failure(self, stamp: Stamp, error: Exception) -> str:
+        if stamp not in self._failures:
+            LOAD_FAILURES.labels(stamp.name, stamp.version).inc()
+        if isinstance(error, DamagedModelError):
+            message = str(error)
+        else:
+            message = f"{stamp.name}:{stamp.version} failed to load ({type(error).__name__})."
+        retry_at = time.monotonic() + _RETRY_SECONDS
+        self._failures[stamp] = _Failure(message=message, retry_at=retry_at)
+        return message
+
+    def _evict(self, keep: _Entry) -> None:
+        """Drop the least recently used versions, but never the default, until the rest fit."""
+        default = self._entries.get(self.default or "")
+        by_last_use = sorted(self._entries.items(), key=lambda item: item[1].last_used)
+        for reference, entry in by_last_use:
+            if self.count_bytes() <= self.max_bytes:
+                return
+            if entry is not keep and entry is not default:
+                del self._entries[reference]

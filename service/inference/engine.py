@@ -1,59 +1,142 @@
-"""What the routes share: the catalog, the limits, and the threads for work that takes long."""
+"""The one way from a call to its answer: route, check the limits, read, score, tell the observers.
+
+Every transport uses an engine in the same way, on one event loop:
+
+    share = Share(engine.capacity)
+    try:
+        answer = await engine.infer(Call(..., share=share))
+        ...  # encode the answer and send it
+    finally:
+        share.release()
+"""
 
 import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from typing import TypeVar
+from functools import partial
+from typing import TypeVar, cast
 
-from ...compute.arrays import Matrix
-from ...compute.threads import one_core
-from ...models.columns.schema import Label
+from msgspec import Raw
+
+from ...compute.threads import StoppedError, checkpoint, one_core, stopping_when
+from ...models.columns.rows import Rows
 from ...models.store.registry import Registry
-from ..http.messages import SMALL_BODY, Request
-from ..settings import ServiceSettings
+from ..faults import report_fault
+from ..settings import MEGABYTE, ServiceSettings
 from .batcher import Batcher
+from .calls import Answer, Call, Instances
+from .capacity import Capacity, Share
 from .catalog import Catalog
-from .questions import Served
-from .shadow import Copy, Shadows
+from .errors import AbandonedError
+from .limits import Limits
+from .observers import Answered, Observer, count_in_metrics
+from .questions import answer_question, check_can_answer, warnings_about
+from .routing import Route, route_call
+from .shadow import ShadowScorer
+from .watcher import StoreWatcher
 
 Result = TypeVar("Result")
 
-_SMALL_WORK = 3e7  # multiplications, about a millisecond
+# One large call can be parsed while another is scored, which needs no GIL.
+_THREADS = 2
 
 
-class Core:
+class Engine:
     def __init__(self, settings: ServiceSettings, registry: Registry) -> None:
-        self.settings, self.registry = settings, registry
-        self.max_body = int(settings.max_body_mb * 2**20)
-        self.catalog = Catalog(registry, settings.model, settings.max_loaded_mb * 2**20)
-        self.batcher, self._shadows = Batcher(), Shadows()
-        self._threads = ThreadPoolExecutor(2, thread_name_prefix="svmserve-request")
-        # Several workers fill the cores between them.
-        self._share = one_core if settings.worker_count > 1 else nullcontext
+        self.settings = settings
+        self.registry = registry
+        self.catalog = Catalog(
+            registry, default=settings.model, max_bytes=settings.max_loaded_mb * MEGABYTE
+        )
+        self.capacity = Capacity(
+            slots=settings.max_in_flight, memory=int(settings.max_held_mb * MEGABYTE)
+        )
+        self._limits = Limits(settings)
+        self._shadow_scorer = ShadowScorer(self._limits)
+        self.observers: list[Observer] = [count_in_metrics, self._shadow_scorer.observe]
+        self._batcher = Batcher(self._answer)
+        self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="svmserve-request")
+        self._has_sibling_workers = settings.worker_count > 1
 
-    async def served(self, request: Request, asked: str | None) -> Served:
-        reference = self.catalog.reference(asked)
-        if not (served := self.catalog.loaded(reference)):
-            served = await asyncio.to_thread(self.catalog.load, reference)
-        request.model, request.shadow = served.model.tag, self.catalog.shadow_of(reference)
-        return served
+    def start(self) -> None:
+        """Load the models, and start the background threads."""
+        StoreWatcher(self.catalog).start()
+        self._shadow_scorer.start()
 
-    def mirror(
-        self, request: Request, read: Callable[[Served], Matrix], predictions: Sequence[Label]
-    ) -> None:
-        if request.shadow:
-            self._shadows.offer(Copy(request.shadow, read, predictions, request.size))
+    async def infer(self, call: Call) -> Answer:
+        """Small calls are answered on the event loop, and large ones on a thread."""
+        route = await route_call(self.catalog, call)
+        call.model = route.version.model
+        call.row_count = call.inputs.count_rows(call.model.schema)
+        check_can_answer(call.model, call.question)
+        held_bytes = self._limits.check(call, route.version)
+        if held_bytes:
+            call.share.reserve(held_bytes)
+            work = partial(self._answer, route, [call])
+            answers = await self.run_on_thread(work, call.share, call.is_abandoned)
+            return answers[0]
+        if isinstance(call.inputs, Instances) and not self._batcher.skips_next_call():
+            return await self._batcher.submit(route, call)
+        return self._answer(route, [call])[0]
 
-    @staticmethod
-    def is_small(body: bytes, served: Served, rows: int) -> bool:
-        """Whether to answer on the event loop, which saves two changes of thread."""
-        return len(body) <= SMALL_BODY and rows * served.model.scorer.work <= _SMALL_WORK
+    async def run_on_thread(
+        self, work: Callable[[], Result], share: Share, is_abandoned: Callable[[], bool]
+    ) -> Result:
+        """Do long work for a call, in a slot. Transports parse and encode large messages so."""
 
-    async def off_loop(self, request: Request, work: Callable[[], Result]) -> Result:
         def run() -> Result:
-            with self._share():
+            # Several workers fill the cores between them.
+            cores = one_core() if self._has_sibling_workers else nullcontext()
+            with cores, stopping_when(is_abandoned):
+                checkpoint()
                 return work()
 
-        request.take_slot()
-        return await asyncio.get_running_loop().run_in_executor(self._threads, run)
+        share.take_slot()
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._threads, run)
+        except StoppedError:
+            raise AbandonedError("The caller has gone.") from None
+
+    def _answer(self, route: Route, calls: Sequence[Call]) -> list[Answer]:
+        """An answer for each call. Several calls must all have `Instances`, and one question."""
+        version = route.version
+        if len(calls) == 1:
+            rows = calls[0].inputs.read(version)
+        else:
+            rows = version.reader.read(_all_instances(calls))
+        unusual = version.model.inspector.inspect(rows)
+        answer = answer_question(version, calls[0].question, rows, unusual)
+
+        answered = Answered(route=route, calls=calls, rows=rows, unusual=unusual, answer=answer)
+        for observe in self.observers:
+            try:
+                observe(answered)
+            except Exception as error:
+                report_fault("observer", error)
+
+        if len(calls) == 1:
+            return [answer]
+        return _split(answer, rows, calls)
+
+
+def _all_instances(calls: Sequence[Call]) -> list[Raw]:
+    texts: list[Raw] = []
+    for call in calls:
+        texts += cast(Instances, call.inputs).texts
+    return texts
+
+
+def _split(answer: Answer, rows: Rows, calls: Sequence[Call]) -> list[Answer]:
+    """Each call's part of an answer, with the warnings about its own rows."""
+    parts = []
+    first = 0
+    for call in calls:
+        last = first + call.row_count
+        part = answer.part(first, last)
+        if answer.warnings:
+            unusual = answer.model.inspector.inspect(rows[first:last])
+            part.warnings = warnings_about(answer.model, unusual)
+        parts.append(part)
+        first = last
+    return parts

@@ -1,133 +1,62 @@
-"""The questions that a loaded model answers, as plain data. Nothing here knows a wire format."""
-
-from collections.abc import Callable
-from typing import Any, NamedTuple
+"""A question about some rows, put to one model."""
 
 import numpy as np
 
-from ...compute.arrays import Floats, Ints, Matrix
-from ...models.columns.schema import Number
-from ...models.inspection.unusual import Inspector, UnusualCells
+from ...compute.arrays import Bools
+from ...models.columns.rows import Rows
+from ...models.inspection.unusual import UnusualCells
 from ...models.model import Model
 from ...models.svm.scorer import OVERFLOW, OVERFLOW_MESSAGE
-from ..rows.instances import InstanceReader
-from .errors import (
-    MAX_DETAILS,
-    Detail,
-    TooLargeError,
-    bad_rows,
-    detail,
-)
-from .metrics import ModelMetrics
-
-MAX_REPLY_NUMBERS = 5_000_000
-PER_REQUEST = {"model", "version", "classes", "pairs"}  # the other keys of a reply go by row
+from .calls import Answer, Question
+from .errors import MAX_DETAILS, Detail, bad_rows, detail
+from .loaded import LoadedModel
 
 
-class Decision(NamedTuple):
-    labels: Ints
-    scores: Floats  # empty unless they were asked for
-    warnings: list[Detail]
+def check_can_answer(model: Model, question: Question) -> None:
+    if question.probabilities:
+        model.check_has_probabilities()
+    if question.explanation:
+        model.check_has_density()
 
 
-_NO_SCORES = np.empty((0, 0))
+def answer_question(
+    loaded: LoadedModel, question: Question, rows: Rows, unusual: list[UnusualCells]
+) -> Answer:
+    """`unusual` is what the model's inspector found in these rows."""
+    model = loaded.model
+    if unusual:
+        _refuse_rows(rows.all_blank(), "every value is null")
+
+    takes_probabilities = question.takes_probabilities(model)
+    if question.scores or takes_probabilities:
+        labels, scores = model.scorer.decide(rows)
+    else:
+        labels = model.scorer.labels(rows)
+    # OVERFLOW is negative, and argmin is the quickest way to look for it.
+    if len(labels) and labels[labels.argmin()] == OVERFLOW:
+        _refuse_rows(labels == OVERFLOW, OVERFLOW_MESSAGE)
+
+    answer = Answer(model=model, labels=labels, predictions=loaded.classes_of(labels))
+    if question.scores:
+        answer.scores = scores
+    if takes_probabilities:
+        answer.probabilities = model.probabilities(scores)
+    if question.pair_margins:
+        answer.pair_margins = model.pair_margins(rows)
+    if question.explanation:
+        answer.explanation = model.explainer.explain(rows, labels)
+    if unusual:
+        answer.warnings = warnings_about(model, unusual)
+    return answer
 
 
-class Served:
-    """A model that is ready for requests."""
-
-    def __init__(self, model: Model) -> None:
-        model.warm()
-        self.model = model
-        self.reader = InstanceReader(model.schema)
-        self.metrics = ModelMetrics(model)
-        self.inspect = Inspector(model.schema).inspect
-        self._classes = np.array(model.classes, dtype=object)
-
-    def decide(self, rows: Matrix, with_scores: bool) -> Decision:
-        scorer, oddities = self.model.scorer, self.inspect(rows)
-        if oddities and oddities[0].kind == "blank":
-            _refuse(np.isnan(rows).all(axis=1), "every value is null")
-        if with_scores:
-            check_reply_size(rows, len(self.model.classes))
-        labels, scores = scorer.decide(rows) if with_scores else (scorer.labels(rows), _NO_SCORES)
-        if len(labels) and labels[labels.argmin()] == OVERFLOW:
-            _refuse(labels == OVERFLOW, OVERFLOW_MESSAGE)
-        self.metrics.count(labels, oddities)
-        return Decision(labels, scores, self.warnings(oddities) if oddities else [])
-
-    def reply(self, decision: Decision, **more: Any) -> dict[str, Any]:
-        model = self.model
-        predictions = self._classes[decision.labels].tolist()
-        reply = {"model": model.name, "version": model.version, "predictions": predictions, **more}
-        if decision.warnings:
-            reply["warnings"] = decision.warnings
-        return reply
-
-    def warnings(self, oddities: list[UnusualCells]) -> list[Detail]:
-        warnings: list[Detail] = []
-        for kind, at, first_row, rows in oddities:
-            column = self.model.schema.columns[at]
-            if kind == "blank":
-                if column.blanks:
-                    continue
-                message = "it is blank, which it never was in training, and was filled in"
-            elif isinstance(column, Number):
-                message = f"it is outside the training range, {column.low:g} to {column.high:g}"
-            else:
-                message = "it is a category that training never saw"
-            more = f" ({rows} rows in all)" if rows > 1 else ""
-            warnings.append(detail(first_row, column.name, message + more))
-            if len(warnings) == MAX_DETAILS:
-                break
-        return warnings
+def warnings_about(model: Model, unusual: list[UnusualCells]) -> list[Detail]:
+    warnings = model.inspector.warnings(unusual, limit=MAX_DETAILS)
+    return [detail(warning.row, warning.column, warning.message) for warning in warnings]
 
 
-def check_reply_size(rows: Matrix, per_row: int) -> None:
-    if rows.shape[0] * per_row > MAX_REPLY_NUMBERS:
-        most = MAX_REPLY_NUMBERS // per_row
-        raise TooLargeError(f"This reply has {per_row} numbers a row: send at most {most} rows.")
-
-
-def _refuse(is_bad: np.typing.NDArray[np.bool_], cause: str) -> None:
-    if len(rows := np.flatnonzero(is_bad)):
-        raise bad_rows([detail(row, None, cause) for row in rows[:MAX_DETAILS].tolist()], len(rows))
-
-
-def predict(served: Served, rows: Matrix) -> dict[str, Any]:
-    return served.reply(served.decide(rows, with_scores=False))
-
-
-def decision_scores(served: Served, rows: Matrix) -> dict[str, Any]:
-    decision = served.decide(rows, with_scores=True)
-    return served.reply(decision, classes=served.model.classes, scores=decision.scores.tolist())
-
-
-def pairwise_scores(served: Served, rows: Matrix) -> dict[str, Any]:
-    model = served.model
-    check_reply_size(rows, len(model.pairs))
-    pairs = {"pairs": model.pairs, "pair_margins": model.pair_margins(rows).tolist()}
-    return decision_scores(served, rows) | pairs
-
-
-def predict_proba(served: Served, rows: Matrix) -> dict[str, Any]:
-    model = served.model
-    model.check_has_probabilities()
-    decision = served.decide(rows, with_scores=True)
-    probabilities = model.probabilities(decision.scores).tolist()
-    return served.reply(decision, classes=model.classes, probabilities=probabilities)
-
-
-def explain(served: Served, rows: Matrix) -> dict[str, Any]:
-    explainer, model = served.model.explainer, served.model
-    check_reply_size(rows, len(model.schema.columns) + len(model.machine.intercepts))
-    decision = served.decide(rows, with_scores=False)
-    found = explainer.explain(rows, decision.labels)
-    return served.reply(decision, **found.as_lists(model.schema, model.classes))
-
-
-Question = Callable[[Served, Matrix], dict[str, Any]]
-
-QUESTIONS: dict[str, Question] = {
-    question.__name__: question for question in (predict, decision_scores, predict_proba, explain)
-}
+def _refuse_rows(is_bad: Bools, cause: str) -> None:
+    bad = np.flatnonzero(is_bad)
+    if len(bad):
+        details = [detail(row, None, cause) for row in bad[:MAX_DETAILS].tolist()]
+        raise bad_rows(details, len(bad))

@@ -2,150 +2,164 @@
 
 import asyncio
 from functools import partial
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any
 
 import msgspec
-import numpy as np
 
 from ... import __version__
 from ...compute.arrays import Array
-from ...models.columns.schema import Category
-from ...models.model import Model
-from ..http.errors import HttpError
-from ..http.messages import SMALL_BODY, Reply, Request, encode_json, json_reply
-from ..inference.engine import Core
-from ..inference.questions import Served
-from .tensors import Parameters, Tensor, as_rows, datatype_of, read_arrays, to_binary
+from ..http.replies import BLOCK_NUMBERS, LongArray, Reply, encode_in_parts, encode_json, json_reply
+from ..http.requests import Request, is_long
+from ..inference.calls import Answer
+from ..inference.errors import InvalidError, MalformedError
+from .inputs import TensorInputs
+from .outputs import Output, offered_outputs, output_array, output_metadata, question_for
+from .tensor_rows import input_metadata
+from .tensors import Tensor, datatype_of, decode_request, to_binary
 
-OutputName = Literal["predict", "decision_scores", "predict_proba"]
-
+_BINARY = b"application/octet-stream"
 _JSON_LENGTH = b"inference-header-content-length"
+_MAX_LENGTH_DIGITS = 11
+_MAX_QUOTED = 300  # characters of the decoder's complaint
 
 
-class Output(msgspec.Struct):
-    name: OutputName
-    parameters: Parameters | None = None
+class RequestParameters(msgspec.Struct):
+    binary_data_output: bool = False
 
 
 class InferRequest(msgspec.Struct, forbid_unknown_fields=True):
     inputs: Annotated[list[Tensor], msgspec.Meta(min_length=1)]
     outputs: Annotated[list[Output], msgspec.Meta(max_length=3)] | None = None
     id: str | None = None
-    parameters: Parameters | None = None
+    parameters: RequestParameters | None = None
     model_name: str | None = None  # KServe's client sends this, though the path decides
 
 
 _decode = msgspec.json.Decoder(InferRequest).decode
 
 
-async def server_metadata(core: Core, request: Request) -> Reply:
-    extensions = ["binary_tensor_data"]
+async def server_metadata(request: Request) -> Reply:
+    extensions = ["binary_tensor_data", "classification"]
     return json_reply({"name": "svmserve", "version": __version__, "extensions": extensions})
 
 
-async def model_ready(core: Core, request: Request, model: str, version: str = "") -> Reply:
-    served = await core.served(request, _reference(model, version))
-    return json_reply({"name": served.model.name, "ready": True})
+async def model_ready(request: Request, model: str, version: str = "") -> Reply:
+    loaded = await request.engine.catalog.get(_reference(model, version))
+    return json_reply({"name": loaded.model.name, "ready": True})
 
 
-async def model_metadata(core: Core, request: Request, model: str, version: str = "") -> Reply:
-    loaded = (await core.served(request, _reference(model, version))).model
-    schema = loaded.schema
-    inputs = [_described("input", "FP64", schema.width)]
-    if schema.categories:
-        inputs = [
-            _described(c.name, "BYTES" if isinstance(c, Category) else "FP64", 1)
-            for c in schema.columns
-        ]
-    outputs = [_described("predict", datatype_of(_classes(loaded)))]
-    outputs += [_described(name, "FP64", len(loaded.classes)) for name in _outputs(loaded)[1:]]
-    versions = await asyncio.to_thread(core.registry.versions, loaded.name)
-    return json_reply(
-        {
-            "name": loaded.name,
-            "versions": list(map(str, versions)),
-            "platform": "svmserve",
-            "inputs": inputs,
-            "outputs": outputs,
-            "parameters": {"classes": encode_json(loaded.classes).decode()},
-        }
+async def model_metadata(request: Request, model: str, version: str = "") -> Reply:
+    engine = request.engine
+    loaded = await engine.catalog.get(_reference(model, version))
+    versions = await asyncio.to_thread(engine.registry.versions, loaded.model.name)
+    metadata = {
+        "name": loaded.model.name,
+        "versions": [str(number) for number in versions],
+        "platform": "svmserve",
+        "inputs": input_metadata(loaded.model.schema),
+        "outputs": output_metadata(loaded.model),
+        "parameters": {"classes": encode_json(loaded.model.classes).decode()},
+    }
+    return json_reply(metadata)
+
+
+async def infer(request: Request, model: str, version: str = "") -> Reply:
+    engine = request.engine
+    request.check_content_type(_BINARY)
+    body = await request.read_body(engine.settings.max_body_bytes)
+    json_length = _json_length(request, len(body))
+    asked = await request.parse(partial(_parse, body[:json_length]), json_length)
+
+    inputs = TensorInputs(
+        asked.inputs,
+        binary=memoryview(body)[json_length:],
+        size=len(body),
+        max_rows=engine.settings.max_rows,
     )
-
-
-async def infer(core: Core, request: Request, model: str, version: str = "") -> Reply:
-    request.check_content_type(b"application/octet-stream")
-    body = await request.body(core.max_body)
-    served = await core.served(request, _reference(model, version))
-    length = request.headers.get(_JSON_LENGTH, b"%d" % len(body))
-    if not (length.isdigit() and len(length) < 12 and int(length) <= len(body)):
-        raise HttpError(400, "Inference-Header-Content-Length must be the length of the JSON part.")
-    parse = partial(_parse, memoryview(body), int(length), core.settings.max_rows)
-    if len(body) > SMALL_BODY:
-        return await core.off_loop(request, lambda: _answer(core, request, served, *parse()))
-    asked, arrays = parse()
-    answer = partial(_answer, core, request, served, asked, arrays)
-    is_small = core.is_small(body, served, asked.inputs[0].shape[0])
-    return answer() if is_small else await core.off_loop(request, answer)
-
-
-def _parse(body: memoryview, length: int, max_rows: int) -> tuple[InferRequest, dict[str, Array]]:
-    try:
-        asked = _decode(body[:length])
-    except msgspec.ValidationError as error:
-        raise HttpError(422, f"This is no inference request: {str(error)[:300]}.") from None
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise HttpError(400, f"The body is not JSON: {error}.") from None
-    return asked, read_arrays(asked.inputs, body[length:], max_rows)
-
-
-def _answer(
-    core: Core, request: Request, served: Served, asked: InferRequest, arrays: dict[str, Array]
-) -> Reply:
-    model = served.model
-    wanted = asked.outputs or [Output(name) for name in _outputs(model)]
-    names = {output.name for output in wanted}
-    if "predict_proba" in names:
-        model.check_has_probabilities()
-    decision = served.decide(as_rows(arrays, model.schema), with_scores=names != {"predict"})
-    labels = _classes(model)[decision.labels]
-    request.rows = len(labels)
-    core.mirror(request, lambda shadow: as_rows(arrays, shadow.model.schema), labels.tolist())
-
-    outputs, parts = list[dict[str, Any]](), list[bytes]()
-    all_binary = asked.parameters and asked.parameters.binary_data_output
-    for output in wanted:
-        array = labels if output.name == "predict" else decision.scores
-        array = model.probabilities(array) if output.name == "predict_proba" else array
-        tensor = {"name": output.name, "datatype": datatype_of(array), "shape": array.shape}
-        is_binary = output.parameters and output.parameters.binary_data
-        if all_binary if is_binary is None else is_binary:
-            parts.append(to_binary(array))
-            outputs.append(tensor | {"parameters": {"binary_data_size": len(parts[-1])}})
-        else:
-            outputs.append(tensor | {"data": array.ravel().tolist()})
-    reply: dict[str, Any] = {"model_name": model.name, "model_version": str(model.version)}
-    if asked.id is not None:
-        reply["id"] = asked.id
-    if decision.warnings:  # a parameter can only be text, a number or a boolean
-        reply["parameters"] = {"warnings": encode_json(decision.warnings).decode()}
-    head = encode_json(reply | {"outputs": outputs})
-    if not parts:
-        return Reply(head)
-    headers = [(_JSON_LENGTH, b"%d" % len(head))]
-    return Reply(b"".join([head, *parts]), b"application/octet-stream", headers=headers)
+    question = question_for(asked.outputs or [])
+    answer = await engine.infer(request.new_call(_reference(model, version), question, inputs))
+    if is_long(answer):
+        return await request.encode_on_thread(partial(_reply, asked, answer))
+    return _reply(asked, answer)
 
 
 def _reference(model: str, version: str) -> str:
-    return f"{model}:{version}" if version else model
+    if version:
+        return f"{model}:{version}"
+    return model
 
 
-def _outputs(model: Model) -> tuple[OutputName, ...]:
-    return get_args(OutputName)[: 3 if model.temperature else 2]
+def _json_length(request: Request, body_length: int) -> int:
+    """How much of the body is JSON. The rest is binary tensors."""
+    given = request.headers.get(_JSON_LENGTH)
+    if given is None:
+        return body_length
+    if not given.isdigit() or len(given) > _MAX_LENGTH_DIGITS or int(given) > body_length:
+        raise MalformedError("Inference-Header-Content-Length must be the length of the JSON part.")
+    return int(given)
 
 
-def _classes(model: Model) -> Array:
-    return np.array(model.classes)
+def _parse(text: bytes) -> InferRequest:
+    try:
+        return decode_request(text, _decode)
+    except msgspec.ValidationError as error:
+        raise InvalidError(f"This is no inference request: {str(error)[:_MAX_QUOTED]}.") from None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise MalformedError(f"The body is not JSON: {error}.") from None
 
 
-def _described(name: str, datatype: str, *shape: int) -> dict[str, Any]:
-    return {"name": name, "datatype": datatype, "shape": [-1, *shape]}
+def _reply(asked: InferRequest, answer: Answer) -> Reply:
+    tensors = []
+    binary_parts = []
+    for output in asked.outputs or offered_outputs(answer.model):
+        array = output_array(output, answer)
+        tensor: dict[str, Any] = {
+            "name": output.name,
+            "datatype": datatype_of(array),
+            "shape": array.shape,
+        }
+        if _wants_binary(asked, output):
+            binary_parts.append(to_binary(array))
+            tensor["parameters"] = {"binary_data_size": len(binary_parts[-1])}
+        elif is_long(answer):
+            tensor["data"] = _long_array(array)
+        else:
+            tensor["data"] = array.ravel().tolist()
+        tensors.append(tensor)
+
+    document = _document(asked, answer, tensors)
+    if is_long(answer):
+        json_parts = list(encode_in_parts(document))
+    else:
+        json_parts = [encode_json(document)]
+    if not binary_parts:
+        return Reply(json_parts)
+    headers = [(_JSON_LENGTH, b"%d" % sum(map(len, json_parts)))]
+    return Reply(json_parts + binary_parts, content_type=_BINARY, headers=headers)
+
+
+def _document(asked: InferRequest, answer: Answer, tensors: list[dict[str, Any]]) -> dict[str, Any]:
+    document: dict[str, Any] = {
+        "model_name": answer.model.name,
+        "model_version": str(answer.model.version),
+    }
+    if asked.id is not None:
+        document["id"] = asked.id
+    if answer.warnings:  # a parameter can only be text, a number or a boolean
+        document["parameters"] = {"warnings": encode_json(answer.warnings).decode()}
+    document["outputs"] = tensors
+    return document
+
+
+def _wants_binary(asked: InferRequest, output: Output) -> bool:
+    if output.parameters and output.parameters.binary_data is not None:
+        return output.parameters.binary_data
+    return asked.parameters is not None and asked.parameters.binary_data_output
+
+
+def _long_array(array: Array) -> LongArray:
+    values = array.ravel()
+    encoded = LongArray()
+    for first in range(0, len(values), BLOCK_NUMBERS):
+        encoded.extend(values[first : first + BLOCK_NUMBERS].tolist())
+    return encoded

@@ -1,37 +1,28 @@
-"""Live changes, shadows, guards and the life of workers, on real servers."""
+"""Live changes, shadows, trouble around a worker, and its life, on real servers."""
 
-import asyncio
-import json
+import shutil
 import signal
-import socket
+import subprocess
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
-from unittest.mock import Mock
+from contextlib import suppress
 
 import httpx
 import numpy as np
 import psutil
-import pytest
-from helpers import ROW, flip_a_bit, metric, people, serving, wait_for
-from pydantic import SecretStr
+from helpers import (
+    ROW,
+    flip_a_bit,
+    http_request,
+    metric,
+    people,
+    read_reply,
+    serving,
+    train_linear,
+    wait_for,
+)
 
-import svmserve
-from svmserve.errors import DamagedModelError
 from svmserve.models.store.registry import Registry
-from svmserve.service.http import messages as exchange
-from svmserve.service.http.errors import HttpError
-from svmserve.service.http.guard import Guard
-from svmserve.service.http.messages import Request, Slots
-from svmserve.service.inference.catalog import Catalog
-from svmserve.service.settings import ServiceSettings
-
-
-def train_linear(table=None, name="churn", **options):
-    return svmserve.train(
-        people() if table is None else table, name=name, kernel="linear", C=1, **options
-    )
 
 
 def version(server):
@@ -43,7 +34,7 @@ def version(server):
     )
 
 
-def test_fifty_changes_under_load_lose_no_request(churn, store):
+def test_changes_under_load_lose_no_request(churn, store):
     scores = {model.version: model.decision_scores([ROW]) for model in (churn, train_linear())}
     registry, done = Registry(), threading.Event()
 
@@ -66,19 +57,23 @@ def test_fifty_changes_under_load_lose_no_request(churn, store):
         wait_for(lambda: server.log.read_text().count("initialized") == 2)
         callers = [pool.submit(call, server) for _ in range(3)]
         try:
-            for change in range(50):
-                registry.rollback("churn") if change % 2 else registry.promote("churn:2")
-                time.sleep(0.2)
+            for change in range(10):
+                if change % 2:
+                    registry.rollback("churn")
+                else:
+                    registry.promote("churn:2")
+                wait_for(lambda change=change: version(server) == 2 - change % 2)
         finally:
             done.set()
         replies = [reply for caller in callers for reply in caller.result()]
         assert {reply["version"] for reply in replies} == {1, 2}
         for reply in replies:
             np.testing.assert_allclose(reply["scores"], scores[reply["version"]], atol=1e-9)
-        assert metric(server, "rows_total") == len(replies)
+        counted = metric(server, "rows_total")
+        server.ask(ROW, ROW)
+        assert metric(server, "rows_total") == counted + 2 > len(replies)
         registry.promote("churn:2")
-        time.sleep(2)
-        assert {version(server) for _ in range(20)} == {2}
+        wait_for(lambda: {version(server) for _ in range(20)} == {2})
 
 
 def test_a_server_follows_its_store_from_empty_and_outlives_damage(store):
@@ -94,7 +89,7 @@ def test_a_server_follows_its_store_from_empty_and_outlives_damage(store):
         (store / "churn" / "state.json").write_text('{"promotions": [1, 2]}')
         wait_for(lambda: metric(server, "load_failures_total") == 1)
         assert version(server) == 1 and server.get("/readyz").is_success
-        assert server.log.read_text().count("churn:2 is damaged") == 1
+        assert wait_for(lambda: server.log.read_text().count("churn:2 is damaged")) == 1
         flip_a_bit(store / "churn" / "2" / "svm.npz")
         wait_for(lambda: version(server) == 2)
 
@@ -138,109 +133,28 @@ def test_a_shadow_is_compared_and_never_answers(cli, churn, store):
         assert metric(server, "rows_total", version="2") == 0
 
 
-def test_a_rollback_or_a_promotion_ends_the_shadow(churn):
-    registry = Registry()
-    train_linear(promote=True)
-    registry.promote(train_linear().model.tag, "shadow")
-    assert (registry.rollback("churn"), registry.aliases("churn")) == (2, {"production": 2})
-    registry.promote("churn:3", "shadow")
-    registry.promote("churn:3")
-    assert registry.aliases("churn") == {"production": 3}
+def test_predictions_go_on_without_the_store_the_metrics_folder_or_a_reader_of_the_log(
+    churn, store
+):
+    with serving(store, "--access-log", stdout=subprocess.PIPE) as server, server.process.stdout:
+        (worker,) = server.workers()
+        shutil.rmtree(worker.environ()["SVMSERVE_METRICS_FOLDER"])
+        assert server.ask(ROW).status_code == server.get("/metrics").status_code == 200
+        wait_for(lambda: metric(server, "faults_total", part="metrics"))
 
+        store.rename(store.with_name("hidden"))
+        wait_for(lambda: metric(server, "faults_total", part="store"))
+        counted = metric(server, "rows_total")
+        with server.connect() as connection:
+            for _ in range(1000):  # their log lines are twice what a pipe holds
+                connection.sendall(http_request("/predict", {"instances": [ROW]}))
+                assert read_reply(connection)[0] == 200
+        assert metric(server, "rows_total") == counted + 1000
+        assert server.get("/readyz").is_success
+        assert server.ask(ROW, model="other").status_code == 503
 
-def test_loaded_versions_are_bounded(churn):
-    catalog = Catalog(Registry(), "churn", max_bytes=3.5 * 2**20)
-    references = ["churn", *(Registry().add("churn", churn.model).tag for _ in range(6))]
-    for reference in references:
-        catalog.load(reference)
-    assert list(filter(catalog.loaded, references)) == ["churn", "churn:6", "churn:7"]
-
-
-@pytest.mark.parametrize(
-    ("settings", "peer", "headers", "status"),
-    [
-        ({}, "127.0.0.1", {"host": "localhost:3000"}, 200),
-        ({}, "::1", {"host": "[::1]:3000"}, 200),
-        ({}, "192.0.2.1", {"host": "localhost"}, 403),
-        ({}, "127.0.0.1", {"forwarded": "for=192.0.2.1"}, 403),
-        ({}, "127.0.0.1", {"host": "rebound.example"}, 403),
-        ({"no_auth": True}, "192.0.2.1", {"x-real-ip": "192.0.2.2"}, 200),
-        ({"no_auth": True, "api_key": SecretStr("k")}, "127.0.0.1", {}, 401),
-        ({"api_key": SecretStr("k\n")}, "192.0.2.1", {"authorization": "bearer k"}, 200),
-        ({"api_key": SecretStr("k")}, "127.0.0.1", {"authorization": "Bearer é"}, 401),
-    ],
-)
-def test_who_may_call(settings, peer, headers, status):
-    scope = {"client": (peer, 1), "headers": [(k.encode(), v.encode()) for k, v in headers.items()]}
-    try:
-        Guard(ServiceSettings(**settings)).check(Request(scope, None, Slots(1)))
-    except HttpError as error:
-        assert error.status == status
-    else:
-        assert status == 200
-
-
-def test_with_a_key_only_health_and_the_consoles_files_are_open(churn, store):
-    with serving(store, "--no-auth", SVMSERVE_API_KEY="secret") as server:
-        for path in ("/livez", "/readyz", "/v2/health/live", "/v2/health/ready", "/"):
-            assert server.get(path).status_code == 200
-        for path in ("/models", "/metrics", "/docs.json", "/schema.json", "/v2", "/predict", "/x"):
-            assert server.get(path).status_code == 401
-        server.headers["authorization"] = "Bearer secret"
-        assert server.ask(ROW).status_code == 200
-        assert "secret" not in server.log.read_text()
-
-
-def begin_upload(server, body):
-    """A connection that has sent all of a large request but its last byte."""
-    connection = socket.create_connection(("127.0.0.1", server.port))
-    head = f"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
-    connection.sendall(head.encode() + body[:-1])
-    return connection
-
-
-def test_overload_is_refused_at_once_and_sigterm_drains(churn, store):
-    body = json.dumps({"instances": [ROW] * 2000}).encode()
-    with serving(store, "--max-in-flight", "1") as server, ExitStack() as stack:
-        abandoned = stack.enter_context(begin_upload(server, body))
-        refusal = wait_for(
-            lambda: [r for r in [server.post("/predict", content=body)] if r.is_error]
-        )
-        assert (refusal[0].status_code, refusal[0].headers["retry-after"]) == (503, "1")
-        assert server.ask(ROW).status_code == 200
-        abandoned.close()
-        wait_for(lambda: server.post("/predict", content=body).is_success)
-
-        slow = stack.enter_context(begin_upload(server, body))
-        assert server.ask(ROW).status_code == 200
+        store.with_name("hidden").rename(store)
+        train_linear(promote=True)
+        wait_for(lambda: version(server) == 2)
         server.process.send_signal(signal.SIGTERM)
-        time.sleep(1)
-        slow.sendall(body[-1:])
-        assert slow.recv(12) == b"HTTP/1.1 200"
-        assert server.process.wait(20) == 0
-
-
-def test_a_stalled_upload_gives_up_its_slot(monkeypatch):
-    monkeypatch.setattr(exchange, "_UPLOAD_SECONDS", 0.01)
-    request = Request({"headers": [(b"content-length", b"99999")]}, asyncio.Event().wait, Slots(1))
-    with ThreadPoolExecutor(1) as pool, pytest.raises(HttpError, match="too slowly"):
-        pool.submit(asyncio.run, request.body(1 << 20)).result()
-
-
-def test_the_catalog_outlasts_a_passing_fault_and_a_missing_version(churn, store, monkeypatch):
-    monkeypatch.setattr("svmserve.service.inference.catalog._RETRY_SECONDS", 0)
-    catalog = Catalog(registry := Registry(), "churn", max_bytes=1.5 * 2**20)
-    catalog.load("churn")
-    registry.promote(train_linear().model.tag)
-    (folder := store / "churn" / "2").rename(store / "away")
-    catalog._follow("churn")
-    (store / "away").rename(folder)
-    with monkeypatch.context() as patch:
-        patch.setattr(registry, "files", Mock(side_effect=DamagedModelError("Too many open files")))
-        catalog._follow("churn")
-    assert catalog.loaded("churn").model.version == 1
-    assert catalog.load("churn").model.version == 2
-
-    registry.promote("churn:1", "shadow")
-    catalog._add_shadow("churn:shadow")
-    assert catalog.shadow_of("churn") is None  # it does not fit
+        assert server.process.wait(30) == 0

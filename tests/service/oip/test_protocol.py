@@ -44,7 +44,7 @@ def tensor(name, array, binary=True):
 def test_health_and_metadata(client):
     assert client.is_server_live() and client.is_server_ready()
     assert client.is_model_ready("blobs", "2") and not client.is_model_ready("blobs", "3")
-    assert client.get_server_metadata()["extensions"] == ["binary_tensor_data"]
+    assert client.get_server_metadata()["extensions"] == ["binary_tensor_data", "classification"]
     found = client.get_model_metadata("blobs")
     assert found["versions"] == ["1", "2"]
     assert found["inputs"] == [{"name": "input", "datatype": "FP64", "shape": [-1, 4]}]
@@ -78,6 +78,35 @@ def test_named_columns_or_a_matrix_of_text(server, client, binary):
         )
         assert result.as_numpy("predict").astype(str).tolist() == expected
         assert result.as_numpy("predict_proba") is None
+
+
+@pytest.mark.parametrize("binary", [True, False])
+def test_class_count_gives_the_best_classes(server, client, binary):
+    output = triton.InferRequestedOutput("predict_proba", binary, class_count=2)
+    ranked = client.infer("blobs", [tensor("x", X[:5])], outputs=[output]).as_numpy("predict_proba")
+    assert ranked.shape == (5, 2)
+    for row, chances in zip(
+        ranked.astype(str), server.load("blobs").predict_proba(X[:5]), strict=True
+    ):
+        best = np.argsort(-chances)[:2]
+        assert row.tolist() == [f"{chances[index]}:{index}:{index}" for index in best]
+
+
+def test_class_count_on_the_labels_is_refused(client):
+    output = triton.InferRequestedOutput("predict", class_count=2)
+    with pytest.raises(InferenceServerException, match="no values to rank"):
+        client.infer("blobs", [tensor("x", X[:5])], outputs=[output])
+
+
+@pytest.mark.parametrize("binary", [True, False])
+def test_a_long_reply(server, client, binary):
+    rows = np.tile(X, (20, 1))
+    names = ("predict", "decision_scores", "predict_proba")
+    outputs = [triton.InferRequestedOutput(name, binary) for name in names]
+    result = client.infer("blobs", [tensor("x", rows)], outputs=outputs)
+    for name in names:
+        expected = getattr(server.load("blobs"), name)(rows)
+        np.testing.assert_allclose(result.as_numpy(name), expected, atol=1e-9)
 
 
 def test_nan_is_a_blank_with_a_warning(client):

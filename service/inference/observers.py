@@ -1,0 +1,29 @@
+"""Observers hear of every answer, and can neither change it nor make it fail."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+
+from ...models.columns.rows import Rows
+from ...models.inspection.unusual import UnusualCells
+from .calls import Answer, Call
+from .routing import Route
+
+
+class Answered(Struct, kw_only=True):
+    """Calls that were answered together. `rows` and `answer` hold their rows, in order."""
+
+    route: Route
+    calls: Sequence[Call]
+    rows: Rows
+    unusual: list[UnusualCells]
+    answer: Answer
+
+
+# It is called on the event loop or on a request's thread, before the reply is sent. So it must be
+# safe for threads, and leave any slow work to a thread of its own.
+Observer = Callable[[Answered], None]
+
+
+def count_in_metrics(answered: Answered) -> None:
+    answered.route.version.counters.count(answered.answer.labels, answered.unusual)
