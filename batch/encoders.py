@@ -10,20 +10,19 @@ from pathlib import PurePath
 from typing import Any, Literal, Self, TypeAlias
 
 import msgspec
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ..errors import InputError
-from ..tables.cells.conversion import as_text, is_numeric, text_of_values
-from ..tables.cells.notation import PLAIN
-from ..tables.sources import plain_name
+from ..tables.cells.conversion import text_of_values
+from ..tables.inputs import COMPRESSIONS, plain_name
+from .csv_text import csv_lines
 
 OutputFormat: TypeAlias = Literal["csv", "tsv", "jsonl", "parquet"]
 
-Columns: TypeAlias = dict[str, pa.Array | list[Any]]
+# A list holds the values of a column that came from JSON, whose types may mix.
+Column: TypeAlias = pa.Array | list[Any]
 
-_FORMULA = r"^(\s*[=+@-]|[\t\r])"
+_SEPARATORS = {"csv": ",", "tsv": "\t"}
 _SUFFIXES: dict[str, OutputFormat] = {
     "": "csv",
     ".csv": "csv",
@@ -38,88 +37,96 @@ _COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
     ".bz2": bz2.compress,
     ".xz": lzma.compress,
 }
+_NANOSECONDS_PER_MICROSECOND = 1000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Encoder:
     format: OutputFormat
-    compression: str | None
+    compression: str | None  # its suffix
     raw: bool  # whether to leave cells that a spreadsheet would run as formulas
 
     @classmethod
-    def for_path(cls, path: str, format: OutputFormat | None, raw: bool) -> Self:
-        last = PurePath(path).suffix.lower()
+    def for_path(cls, path: str, format: OutputFormat | None, *, raw: bool) -> Self:
         format = format or _SUFFIXES.get(plain_name(path).suffix)
-        if format is None or last == ".zip" or (format == "parquet" and last in _COMPRESSORS):
-            raise InputError(
-                f"{path} must end in .csv, .tsv, .jsonl (plus .gz, .bz2 or .xz) or .parquet."
-            )
-        return cls(format, last if last in _COMPRESSORS else None, raw)
+        suffix = PurePath(path).suffix.lower()
+        if format is not None and suffix not in COMPRESSIONS:
+            return cls(format=format, compression=None, raw=raw)
+        if format is not None and format != "parquet" and suffix in _COMPRESSORS:
+            return cls(format=format, compression=suffix, raw=raw)
+        raise InputError(
+            f"{path} must end in .csv, .tsv, .jsonl (plus .gz, .bz2 or .xz) or .parquet."
+        )
 
     def header(self, names: list[str]) -> bytes:
-        if self.format in ("csv", "tsv"):
+        if self.format in _SEPARATORS:
             return self.encode({name: [name] for name in names})
         return self._compress(b"")
 
-    def encode(self, columns: Columns) -> bytes:
-        """For Parquet, Arrow's own stream format, which `destination` turns into row groups."""
+    def encode(self, columns: dict[str, Column]) -> bytes:
+        """For Parquet this is Arrow's stream format, which parquet.py turns into row groups."""
+        if self.format == "parquet":
+            return _arrow_stream(columns)
         if self.format == "jsonl":
             return self._compress(_json_lines(columns))
-        arrays = {
-            name: text_of_values(column) if isinstance(column, list) else column
-            for name, column in columns.items()
-        }
-        if self.format == "parquet":
-            sink, batch = pa.BufferOutputStream(), pa.record_batch(arrays)
-            with pa.ipc.new_stream(sink, batch.schema) as writer:
-                writer.write(batch)
-            return bytes(sink.getvalue())
-        separator = "\t" if self.format == "tsv" else ","
-        first, *rest = arrays.values()
-        cells = [self._cells(first, separator).fill_null("")]
-        for array in rest:
-            is_constant = _is_constant(array)  # as the model and the error mostly are
-            found = self._cells(array[:1] if is_constant else array, separator).fill_null("")
-            cells.append(found[0] if is_constant else found)
-        cells[-1] = pc.binary_join_element_wise(cells[-1], "\n", "")
-        lines = pc.binary_join_element_wise(*cells, separator)
-        end = np.frombuffer(lines.buffers()[1], np.int32)[len(lines)]
-        return self._compress(bytes(lines.buffers()[2][:end]))
-
-    def _cells(self, array: pa.Array, separator: str) -> pa.Array:
-        """CSV cells, quoted only where they must be, which Arrow's own writer cannot do."""
-        if pa.types.is_dictionary(array.type):
-            return self._cells(array.dictionary, separator).take(array.indices)
-        if is_numeric(array):
-            return array.cast(pa.string())
-        text = as_text(array)
-        if not self.raw and pc.any(risky := pc.match_substring_regex(text, _FORMULA)).as_py():
-            is_formula = pc.and_not(risky, pc.match_substring_regex(text, f"^ *{PLAIN} *$"))
-            text = pc.if_else(is_formula, pc.binary_join_element_wise("'", text, ""), text)
-        # A spreadsheet may split on a semicolon or a tab too, and find a formula after it.
-        if pc.any(needs_quotes := pc.match_substring_regex(text, f'["\r\n\t;{separator}]')).as_py():
-            doubled = pc.replace_substring(text, '"', '""')
-            quoted = pc.binary_join_element_wise('"', doubled, '"', "")
-            text = pc.if_else(needs_quotes, quoted, text)
-        return text
+        arrays = []
+        for column in columns.values():
+            if isinstance(column, list) or _counts_nanoseconds(column):
+                arrays.append(text_of_values(_values(column)))
+            else:
+                arrays.append(column)
+        return self._compress(csv_lines(arrays, separator=_SEPARATORS[self.format], raw=self.raw))
 
     def _compress(self, content: bytes) -> bytes:
-        return _COMPRESSORS[self.compression](content) if self.compression else content
+        if self.compression is None:
+            return content
+        return _COMPRESSORS[self.compression](content)
 
 
-def _is_constant(array: pa.Array) -> bool:
-    if not (pa.types.is_dictionary(array.type) and len(array)):
-        return False
-    return bool(len(array.dictionary) + bool(array.null_count) == 1)
-
-
-def _json_lines(columns: Columns) -> bytes:
-    def values(column: pa.Array | list[Any]) -> list[Any]:
+def _arrow_stream(columns: dict[str, Column]) -> bytes:
+    arrays = dict(columns)
+    for name, column in columns.items():
         if isinstance(column, list):
-            return column
-        plain = column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
-        return list(plain.to_pylist())
+            arrays[name] = text_of_values(column)
+    batch = pa.record_batch(arrays)
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, batch.schema) as writer:
+        writer.write(batch)
+    return bytes(sink.getvalue())
 
-    rows = zip(*map(values, columns.values()), strict=True)
+
+def _json_lines(columns: dict[str, Column]) -> bytes:
+    rows = zip(*map(_values, columns.values()), strict=True)
     encoder = msgspec.json.Encoder(enc_hook=str)
     return encoder.encode_lines([dict(zip(columns, row, strict=True)) for row in rows])
+
+
+def _values(column: Column) -> list[Any]:
+    if isinstance(column, list):
+        return column
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if _counts_nanoseconds(column):
+        return _nanosecond_values(column)
+    return list(column.to_pylist())
+
+
+def _counts_nanoseconds(column: pa.Array) -> bool:
+    return getattr(column.type, "unit", None) == "ns"
+
+
+def _nanosecond_values(column: pa.Array) -> list[Any]:
+    """Python's times end at microseconds, so a value with more digits is given as text."""
+    texts = column.cast(pa.string()).to_pylist()
+    if pa.types.is_timestamp(column.type):
+        coarser = pa.timestamp("us", column.type.tz)
+    elif pa.types.is_time(column.type):
+        coarser = pa.time64("us")
+    else:
+        coarser = pa.duration("us")
+        texts = [f"{count} ns" for count in texts]
+    values: list[Any] = column.cast(coarser, safe=False).to_pylist()
+    for row, count in enumerate(column.cast(pa.int64()).to_pylist()):
+        if count is not None and count % _NANOSECONDS_PER_MICROSECOND:
+            values[row] = texts[row]
+    return values

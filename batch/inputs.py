@@ -1,35 +1,70 @@
-"""Which files a job reads."""
+"""The files that a job reads, which must stay as they were when it began."""
 
-from pathlib import PurePosixPath
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from ..errors import InputError
-from ..tables.sources import STANDARD_STREAM, locate_path
+from ..models.columns.schema import Schema
+from ..tables.inputs import STANDARD_STREAM, InputFile, list_files, locate_path
+from ..tables.reader import Reader
+from ..tables.sources import open_table
+from ..tables.table import Piece, ReadOptions
+
+_STANDARD_INPUT = 0  # its file descriptor
 
 
-def list_inputs(source: str) -> list[str]:
-    """A file, or the files in a folder or matching a glob, in order of name."""
-    if source == STANDARD_STREAM:
-        return [source]
-    system, path = locate_path(source)
-    if system.isdir(path):
-        # Hidden files, and markers such as Spark's _SUCCESS, are not data.
-        found = [
-            file
-            for file in system.find(path)
-            if not any(part[0] in "._" for part in PurePosixPath(file).relative_to(path).parts)
-        ]
-    elif system.exists(path) or not any(mark in path for mark in "*?["):
-        return [source]
-    else:
-        found = [file for file in system.glob(path) if system.isfile(file)]
-    if not found:
-        raise InputError(f"There are no files in {source}.")
-    return [system.unstrip_protocol(file) if "://" in source else file for file in sorted(found)]
+class Task(NamedTuple):
+    """One piece to score. Its `done` is the share of the whole job that has been read."""
+
+    file_index: int
+    reader: Reader
+    piece: Piece
 
 
-def identify(source: str) -> str | None:
-    """A text that changes when the file does, or None for a stream, which cannot be read again."""
-    if source == STANDARD_STREAM:
-        return None
-    system, path = locate_path(source)
-    return f"{path} {system.ukey(path)}" if system.isfile(path) else None
+class Inputs:
+    def __init__(self, source: str) -> None:
+        self.files = list_files(source)
+        self.identities = [file.identity() for file in self.files]
+
+    def tasks(self, schema: Schema, keep: Sequence[str], options: ReadOptions) -> Iterator[Task]:
+        """At least one task, since even an output with no rows has its columns."""
+        is_empty = True
+        for index, file in enumerate(self.files):
+            with open_table(file, options, schema) as table:
+                reader = Reader.match(schema, table, keep)
+                for piece in table.pieces([*reader.positions, *reader.kept]):
+                    is_empty = False
+                    done = (index + piece.done) / len(self.files)
+                    yield Task(index, reader, replace(piece, done=done))
+        if is_empty:
+            yield Task(index, reader, Piece.empty(table.sparse))
+
+    def check_unchanged(self, file_index: int) -> None:
+        file = self.files[file_index]
+        identity = self.identities[file_index]
+        if identity is not None and file.identity() != identity:
+            raise InputError(f"{file.name} changed while it was being scored: run the job again.")
+
+    def check_all_unchanged(self) -> None:
+        for index in range(len(self.files)):
+            self.check_unchanged(index)
+
+    def check_apart_from(self, output: str) -> None:
+        if output != STANDARD_STREAM and any(_is_same(file, output) for file in self.files):
+            raise InputError(f"The output {output} is also an input: choose another path.")
+
+
+def _is_same(file: InputFile, output: str) -> bool:
+    """By name, through a link, or as the file behind standard input."""
+    output_system, output_path = locate_path(output)
+    source: int | str = _STANDARD_INPUT
+    if file.path != STANDARD_STREAM:
+        system, source = locate_path(file.path)
+        if (system, source) == (output_system, output_path):
+            return True
+    try:
+        return os.path.samestat(os.stat(source), os.stat(output_path))  # noqa: PTH116
+    except OSError:
+        return False

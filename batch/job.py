@@ -1,32 +1,39 @@
-"""A batch job: read, score and write at once, one output row for each input row, in order."""
+"""A batch job: read, score and write at once, one output row for each input row, in order.
 
-import os
+A job publishes the output of one unchanged input, or nothing.
+"""
+
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext, suppress
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
+from typing import IO, Any, NamedTuple
 
 from .. import __version__
 from ..errors import InputError
 from ..models.model import Model
 from ..models.store.registry import Registry
-from ..tables.reader import Reader
-from ..tables.sources import STANDARD_STREAM, locate_path, open_table
-from ..tables.table import Piece, ReadOptions
-from .destination import destination
+from ..tables.inputs import STANDARD_STREAM
+from ..tables.table import ReadOptions
 from .encoders import Encoder, OutputFormat
-from .inputs import identify, list_inputs
+from .inputs import Inputs, Task
+from .outputs import find_output
 from .parquet import parquet_writer
-from .pieces import Part, Scoring
-from .runners import on_cluster, on_threads
+from .parts import Part, SavedParts
+from .runners import Runner, open_runner
+from .scoring import Scoring
 from .tally import Tally
 
-_COLUMNS_PER_PIECE = 10  # each time the output has this many more, the pieces shrink
+# A wide output takes more memory for each byte of input, so its pieces are smaller: by one more
+# divisor for each so many columns, up to a limit.
+_COLUMNS_PER_DIVISOR = 10
+_MAX_DIVISOR = 64
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Job:
+    """All the options that decide what the output holds."""
+
     model: str
     source: str
     output: str = STANDARD_STREAM
@@ -36,92 +43,113 @@ class Job:
     explain: bool = False
     raw: bool = False
     output_format: OutputFormat | None = None
-    reading: ReadOptions = ReadOptions()  # noqa: RUF009
+    reading: ReadOptions = field(default_factory=ReadOptions)
+
+
+class _Finished(NamedTuple):
+    number: int
+    task: Task
+    part: Part
+    is_resumed: bool
 
 
 def run_job(
     job: Job,
     registry: Registry,
+    *,
     max_errors: int = 1000,
     scheduler: str | None = None,
-    progress: Callable[[str, float], None] = lambda *_: None,
+    progress: Callable[[str, float], None] = lambda stage, done: None,
 ) -> dict[str, Any]:
     """Score the files, and return a summary."""
-    model, files = registry.load(job.model), list_inputs(job.source)
+    stamp = registry.stamp(job.model)
+    model = registry.load_stamped(stamp)
+    inputs = Inputs(job.source)
+    inputs.check_apart_from(job.output)
+    scoring = _scoring(job, model, inputs)
+    reading = _reading(job, scoring)
+    output = find_output(job.output)
+
+    identity = None
+    if all(inputs.identities):
+        identity = repr((__version__, job, stamp, inputs.identities))
+    saved = SavedParts(output, identity)
+    tally = Tally()
+    resumed_rows = 0
+
+    with (
+        open_runner(scoring, scheduler) as runner,
+        output.open() as file,
+        _writer(file, scoring.encoder) as write,
+    ):
+        tasks = inputs.tasks(model.schema, job.keep, reading)
+        for number, task, part, is_resumed in _finish_in_order(tasks, runner, saved):
+            inputs.check_unchanged(task.file_index)
+            if is_resumed:
+                resumed_rows += part.tally.rows
+            else:
+                saved.save(number, part)
+            tally.add(part.tally)
+            _check_errors(tally, max_errors)
+            if number == 0:
+                write(scoring.encoder.header(scoring.names))
+            write(part.content)
+            progress("Scoring", task.piece.done)
+        inputs.check_all_unchanged()
+    return tally.summary(model, resumed_rows)
+
+
+def _scoring(job: Job, model: Model, inputs: Inputs) -> Scoring:
     if job.probabilities:
         model.check_has_probabilities()
     if job.explain:
         model.check_has_density()
-    _check_apart(files, job.output)
-    encoder = Encoder.for_path(job.output, job.output_format, job.raw)
-    scoring = Scoring(
-        model, encoder, tuple(job.keep), job.scores, job.probabilities, job.explain, len(files) > 1
+    return Scoring(
+        model=model,
+        encoder=Encoder.for_path(job.output, job.output_format, raw=job.raw),
+        keep=tuple(job.keep),
+        scores=job.scores,
+        probabilities=job.probabilities,
+        explain=job.explain,
+        errors_name_files=len(inputs.files) > 1,
     )
-    shrink = min(1 + len(scoring.names) // _COLUMNS_PER_PIECE, 64)
-    piece_bytes = job.reading.piece_bytes // shrink + 1
-    job = replace(job, reading=replace(job.reading, piece_bytes=piece_bytes))
-    output = destination(job.output, _identity(job, registry, model, files))
-    tally, resumed = Tally(), 0
-
-    with (
-        on_cluster(scoring, scheduler) if scheduler else on_threads(scoring) as runner,
-        output.open() as file,
-        parquet_writer(file) if encoder.format == "parquet" else nullcontext(file.write) as write,
-    ):
-        in_flight: deque[tuple[int, float, Part | Callable[[], Part]]] = deque()
-
-        def finish_one() -> None:
-            nonlocal resumed
-            index, done, part = in_flight.popleft()
-            if isinstance(part, Part):
-                resumed += part.tally.rows
-            else:
-                part = part()
-                output.save(index, part)
-            tally.add(part.tally)
-            if tally.errors > max_errors:
-                raise InputError(
-                    f"More than {max_errors:,} rows are bad, the limit of --max-errors. "
-                    f"The first is at {tally.first_error}."
-                )
-            write((b"" if index else encoder.header(scoring.names)) + part.content)
-            progress("Scoring", done)
-
-        for index, (reader, piece) in enumerate(_pieces(files, model, job)):
-            in_flight.append((index, piece.done, output.load(index) or runner.start(reader, piece)))
-            if len(in_flight) >= runner.depth:
-                finish_one()
-        while in_flight:
-            finish_one()
-    return tally.summary(model, resumed)
 
 
-def _pieces(files: list[str], model: Model, job: Job) -> Iterator[tuple[Reader, Piece]]:
-    """At least one piece, since even an output with no rows has its columns."""
-    is_empty = True
-    for number, file in enumerate(files):
-        with open_table(file, job.reading, model.schema.names) as table:
-            reader = Reader.match(model.schema, table, job.keep)
-            for piece in table.pieces([*reader.positions, *reader.kept]):
-                is_empty = False
-                yield reader, replace(piece, done=(number + piece.done) / len(files))
-    if is_empty:
-        yield reader, Piece.empty(table.sparse)
+def _reading(job: Job, scoring: Scoring) -> ReadOptions:
+    divisor = min(1 + len(scoring.names) // _COLUMNS_PER_DIVISOR, _MAX_DIVISOR)
+    return replace(job.reading, piece_bytes=job.reading.piece_bytes // divisor + 1)
 
 
-def _check_apart(files: list[str], output: str) -> None:
-    if output == STANDARD_STREAM:
-        return
-    for file in files:
-        is_same = file != STANDARD_STREAM and locate_path(file) == locate_path(output)
-        with suppress(OSError):  # links, and a file given as standard input
-            source = os.stat(0 if file == STANDARD_STREAM else locate_path(file)[1])  # noqa: PTH116
-            is_same |= os.path.samestat(source, os.stat(locate_path(output)[1]))  # noqa: PTH116
-        if is_same:
-            raise InputError(f"The output {output} is also an input: choose another path.")
+def _writer(file: IO[bytes], encoder: Encoder) -> AbstractContextManager[Callable[[bytes], object]]:
+    if encoder.format == "parquet":
+        return parquet_writer(file)
+    return nullcontext(file.write)
 
 
-def _identity(job: Job, registry: Registry, model: Model, files: list[str]) -> str | None:
-    """All that decides the output, or None if an input cannot be read twice."""
-    inputs = list(map(identify, files))
-    return repr((__version__, job, registry.stamp(model.tag), inputs)) if all(inputs) else None
+def _finish_in_order(
+    tasks: Iterable[Task], runner: Runner, saved: SavedParts
+) -> Iterator[_Finished]:
+    """Each task's part, from an earlier run or from the runner, which works a few tasks ahead."""
+    in_flight: deque[tuple[int, Task, Part | Callable[[], Part]]] = deque()
+
+    def finish_oldest() -> _Finished:
+        number, task, result = in_flight.popleft()
+        if isinstance(result, Part):
+            return _Finished(number, task, result, is_resumed=True)
+        return _Finished(number, task, result(), is_resumed=False)
+
+    for number, task in enumerate(tasks):
+        result = saved.load(number) or runner.start(task.reader, task.piece)
+        in_flight.append((number, task, result))
+        if len(in_flight) >= runner.depth:
+            yield finish_oldest()
+    while in_flight:
+        yield finish_oldest()
+
+
+def _check_errors(tally: Tally, max_errors: int) -> None:
+    if tally.errors > max_errors:
+        raise InputError(
+            f"More than {max_errors:,} rows are bad, the limit of --max-errors. "
+            f"The first is at {tally.first_error}."
+        )

@@ -3,16 +3,16 @@
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import NamedTuple
 
 from ..compute.threads import cores, stopping_when
-from ..errors import SvmserveError
 from ..tables.reader import Reader
 from ..tables.table import Piece
 from .cluster import connect
-from .pieces import Part, Scoring
+from .parts import Part
+from .scoring import Scoring
 
 
 class Runner(NamedTuple):
@@ -20,39 +20,49 @@ class Runner(NamedTuple):
     depth: int  # pieces in flight, which bounds the memory
 
 
+def open_runner(scoring: Scoring, scheduler: str | None) -> AbstractContextManager[Runner]:
+    if scheduler:
+        return _on_cluster(scoring, scheduler)
+    return _on_threads(scoring)
+
+
 @contextmanager
-def on_threads(scoring: Scoring) -> Iterator[Runner]:
+def _on_threads(scoring: Scoring) -> Iterator[Runner]:
     ended = threading.Event()
 
     def run(reader: Reader, piece: Piece) -> Part:
         with stopping_when(ended.is_set):
             return scoring.run(reader, piece)
 
+    def start(reader: Reader, piece: Piece) -> Callable[[], Part]:
+        return pool.submit(run, reader, piece).result
+
     with ThreadPoolExecutor(cores()) as pool:
         try:
-            yield Runner(lambda *work: pool.submit(run, *work).result, 2 * cores() + 1)
+            yield Runner(start=start, depth=_depth(cores()))
         finally:
             ended.set()
             pool.shutdown(cancel_futures=True)
 
 
 @contextmanager
-def on_cluster(scoring: Scoring, address: str) -> Iterator[Runner]:
+def _on_cluster(scoring: Scoring, address: str) -> Iterator[Runner]:
     """Workers are sent the model once, and then the bytes of each piece. They open no file."""
     with connect(address) as client:
-        from distributed import KilledWorker
-
         # Unlike scattered data, a task's result is made again if its worker dies.
         shared = client.submit(partial(_same, scoring), pure=False)
 
         def start(reader: Reader, piece: Piece) -> Callable[[], Part]:
             run = partial(Scoring.run, reader=reader, piece=piece)
-            return client.submit(run, shared, pure=False).result  # type: ignore[no-any-return]
+            wait: Callable[[], Part] = client.submit(run, shared, pure=False).result
+            return wait
 
-        try:
-            yield Runner(start, 2 * sum(client.nthreads().values()) + 1)
-        except KilledWorker as error:
-            raise SvmserveError(f"Dask's workers keep dying: {error}") from None
+        yield Runner(start=start, depth=_depth(sum(client.nthreads().values())))
+
+
+def _depth(threads: int) -> int:
+    """Each thread has a piece in hand and one waiting, while one more is being written."""
+    return 2 * threads + 1
 
 
 def _same(scoring: Scoring) -> Scoring:

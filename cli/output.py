@@ -2,15 +2,27 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, TypeAlias
 
 import msgspec
+
+ShowProgress: TypeAlias = Callable[[str, float], None]  # takes a stage, and the share that is done
+
+_NEARLY_DONE = 0.999  # at 1, Rich would stop the clock although another stage may follow
 
 
 def printable(text: str) -> str:
     """`text` with its control characters spelt out, so that it cannot drive the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    if text.isprintable():
+        return text
+    return "".join(map(_printable_character, text))
+
+
+def _printable_character(character: str) -> str:
+    if character.isprintable():
+        return character
+    return character.encode("unicode_escape").decode()
 
 
 def say(text: str = "") -> None:
@@ -26,35 +38,57 @@ def print_table(rows: Iterable[Sequence[object]], indent: int = 0) -> None:
     cells = [[printable(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
-        print(" " * indent + "  ".join(map(str.ljust, row, widths)).rstrip())
+        line = "  ".join(map(str.ljust, row, widths))
+        print(" " * indent + line.rstrip())
+
+
+def announce(name: str, version: int, outcome: str, as_json: bool, **more: object) -> None:
+    """Say what became of a version. JSON has `more` in place of the `outcome`."""
+    if as_json:
+        print_json({"model": name, "version": version, **more})
+    else:
+        say(f"{name}:{version} {outcome}.")
 
 
 def percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.2%}"
+    if share is None:
+        return "-"
+    return f"{share:.2%}"
 
 
 def number(value: float | str | None) -> str:
-    return "-" if value is None else value if isinstance(value, str) else f"{value:.4g}"
+    if value is None:
+        return "-"
+    if isinstance(value, str):
+        return value
+    return f"{value:.4g}"
+
+
+def progress_bar() -> AbstractContextManager[ShowProgress]:
+    """A bar on a terminal. Elsewhere, one line as each stage begins."""
+    if sys.stderr.isatty():
+        return _terminal_bar()
+    begun: set[str] = set()
+
+    def show(stage: str, done: float) -> None:
+        if stage not in begun:
+            begun.add(stage)
+            print(f"{stage}...", file=sys.stderr)
+
+    return nullcontext(show)
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, float], None]]:
-    """A bar on a terminal. Elsewhere, one line as each stage begins."""
-    if not sys.stderr.isatty():
-        stages: set[str] = set()
-
-        def announce(stage: str, _done: float) -> None:
-            if stage not in stages:
-                stages.add(stage)
-                print(f"{stage}...", file=sys.stderr)
-
-        yield announce
-        return
-    from rich.console import Console
+def _terminal_bar() -> Iterator[ShowProgress]:
+    from rich.console import Console  # Rich would slow every command that shows no bar
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
     columns = ("{task.description}", BarColumn(), TimeElapsedColumn())
     console = Console(stderr=True)
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", total=1)
-        yield lambda stage, done: bar.update(task, description=stage, completed=min(done, 0.999))
+
+        def show(stage: str, done: float) -> None:
+            bar.update(task, description=stage, completed=min(done, _NEARLY_DONE))
+
+        yield show

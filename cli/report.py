@@ -7,7 +7,7 @@ from click import command, option
 from ..models.store.files import check_replaceable, replace_file
 from ..models.store.registry import Registry
 from . import options
-from .versions import announce
+from .output import announce
 
 
 @command()
@@ -15,7 +15,7 @@ from .versions import announce
 @option("--output", "-o", type=options.PATH, default="report.html", help="The file to write.")
 @options.store
 @options.json
-def report(model: str, output: Path, store: Path | None, as_json: bool) -> None:
+def report(model: str, output: Path, store: str | None, as_json: bool) -> None:
     """Write one self-contained page about a version. It shows some training rows."""
     from ..training.report.page import render
 

@@ -1,8 +1,9 @@
 """`svmserve score`."""
 
 import sys
-from contextlib import nullcontext, redirect_stdout
-from pathlib import Path
+from collections import Counter
+from contextlib import redirect_stdout
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from click import Choice, IntRange, argument, command, option
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
     from ..batch.encoders import OutputFormat
 
 ROWS_REJECTED = 3
-_LISTED = 8
+_LISTED_CLASSES = 32
+_LISTED_COLUMNS = 8
 
 
 @command()
@@ -52,7 +54,7 @@ def score(
     raw: bool,
     output_format: "OutputFormat | None",
     scheduler: str | None,
-    store: Path | None,
+    store: str | None,
     as_json: bool,
     **reading: Any,
 ) -> None:
@@ -60,13 +62,30 @@ def score(
     from ..batch.job import Job, run_job
     from ..tables.table import ReadOptions
 
-    read = ReadOptions(**reading)
-    job = Job(model, file, output, keep, scores, probabilities, explain, raw, output_format, read)
+    job = Job(
+        model=model,
+        source=file,
+        output=output,
+        keep=keep,
+        scores=scores,
+        probabilities=probabilities,
+        explain=explain,
+        raw=raw,
+        output_format=output_format,
+        reading=ReadOptions(**reading),
+    )
     with progress_bar() as progress:
-        summary = run_job(job, Registry(store), max_errors, scheduler, progress)
-    # When standard output holds the rows, the summary must stay out of them.
-    with redirect_stdout(sys.stderr) if output in ("-", "/dev/stdout") else nullcontext():
-        (print_json if as_json else _print_summary)(summary)
+        summary = run_job(
+            job, Registry(store), max_errors=max_errors, scheduler=scheduler, progress=progress
+        )
+    summary_stream = sys.stdout
+    if output in ("-", "/dev/stdout"):  # the summary must stay out of the rows
+        summary_stream = sys.stderr
+    with redirect_stdout(summary_stream):
+        if as_json:
+            print_json(summary)
+        else:
+            _print_summary(summary)
     if summary["errors"]:
         sys.exit(ROWS_REJECTED)
 
@@ -74,13 +93,18 @@ def score(
 def _print_summary(summary: dict[str, Any]) -> None:
     tag = f"{summary['model']}:{summary['version']}"
     say(f"{tag} scored {summary['scored']:,} of {summary['rows']:,} rows.")
-    classes = sorted(summary["classes"], key=lambda found: -found["rows"])[: 4 * _LISTED]
-    rows = [(found["class"], f"{found['rows']:,}", percent(found["share"])) for found in classes]
+    classes = sorted(summary["classes"], key=itemgetter("rows"), reverse=True)
+    commonest = classes[:_LISTED_CLASSES]
+    rows = [(found["class"], f"{found['rows']:,}", percent(found["share"])) for found in commonest]
+    if "unsure" in summary:
+        rows.append(("unsure", f"{summary['unsure']:,}", "rows below the version's probability"))
     for title, cells in summary["by_column"].items():
-        worst = sorted(cells, key=cells.get, reverse=True)[:_LISTED]
-        where = ", ".join(f"{name} ({cells[name]:,})" for name in worst)
+        worst = Counter(cells).most_common(_LISTED_COLUMNS)
+        where = ", ".join(f"{name} ({count:,})" for name, count in worst)
         rows.append((title.replace("_", " "), f"{summary[title]:,}", where))
     rows += drift_rows(summary)
+    if summary["passed_over"]:
+        rows.append(("passed over", f"{summary['passed_over']:,}", "lines that are not data"))
     if summary["resumed"]:
         rows.append(("resumed", f"{summary['resumed']:,}", "rows from an earlier run"))
     if summary["errors"]:

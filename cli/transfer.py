@@ -8,8 +8,8 @@ from click import BadParameter, argument, command, option
 from ..models.store.registry import Registry
 from . import options
 from .cards import print_version
+from .output import announce
 from .startup import without_pandas
-from .versions import announce
 
 
 @command("import")
@@ -27,13 +27,13 @@ def import_model(
     data: str | None,
     target: str | None,
     promote: bool,
-    store: Path | None,
+    store: str | None,
     as_json: bool,
     **reading: Any,
 ) -> None:
     """Store an exported model, or convert a fitted scikit-learn SVM.
 
-    A joblib file is unpickled, which runs any code in it. No other command unpickles anything.
+    From a joblib file, only the classes that can be converted are built. Any other is refused.
     """
     from ..models.store.archives import is_portable, read_portable
 
@@ -50,7 +50,7 @@ def import_model(
         with without_pandas():  # a pickle that needs it imports it later
             from ..training.importing.load import import_pickle
 
-        registry.check_free(name)
+        registry.check_can_add(name)
         model = import_pickle(file, data, target, ReadOptions(**reading))
     model = registry.add(name or model.name, model)
     if promote:
@@ -63,8 +63,9 @@ def import_model(
 @option("--output", "-o", type=options.PATH, required=True, help="A file, such as m.svm.")
 @options.store
 @options.json
-def export(model: str, output: Path, store: Path | None, as_json: bool) -> None:
+def export(model: str, output: Path, store: str | None, as_json: bool) -> None:
     """Write one version as one portable file."""
     from ..models.store import archives
 
-    announce(*archives.export(Registry(store), model, output), f"is in {output}", as_json)
+    name, version = archives.export(Registry(store), model, output)
+    announce(name, version, f"is in {output}", as_json)

@@ -1,30 +1,28 @@
 """The commands that list, show and move versions."""
 
-from pathlib import Path
+import sys
 from typing import Any
 
-from click import BadParameter, argument, command, option
+from click import BadParameter, argument, command, confirm, option
 
 from ..models.store.listing import summaries
 from ..models.store.registry import PRODUCTION, SHADOW, Registry
 from . import options
 from .cards import print_version
-from .output import percent, print_json, print_table, say
-
-_version = argument("model", metavar="NAME:VERSION")
+from .output import announce, percent, print_json, print_table, say
 
 
 @command("list")
 @options.store
 @options.json
-def list_models(store: Path | None, as_json: bool) -> None:
+def list_models(store: str | None, as_json: bool) -> None:
     """List every model's versions."""
     registry = Registry(store)
     models = summaries(registry)
     if as_json:
         print_json({"models": models})
     elif not models:
-        say(f"There are no models in {registry.root}.")
+        say(f"There are no models in {registry.location}.")
     else:
         rows = [_row(model, version) for model in models for version in model["versions"]]
         print_table([("model", "kernel", "accuracy", "created", "aliases"), *rows])
@@ -32,64 +30,98 @@ def list_models(store: Path | None, as_json: bool) -> None:
 
 def _row(model: dict[str, Any], version: dict[str, Any]) -> tuple[str, ...]:
     tag = f"{model['model']}:{version['version']}"
-    if error := version.get("error") or model.get("error"):
-        return tag, "-", "-", "-", error
-    aliases = [alias for alias, named in model["aliases"].items() if named == version["version"]]
+    if "error" in version:
+        return tag, "-", "-", "-", version["error"]
     measured = version["metrics"].get("cv") or version["metrics"].get("test", {})
     accuracy = percent(measured.get("accuracy"))
-    return tag, version["kernel"], accuracy, version["created"], ", ".join(aliases)
+    roles = model.get("error") or ", ".join(_roles(model, version["version"]))
+    return tag, version["kernel"], accuracy, version["created"], roles
+
+
+def _roles(model: dict[str, Any], version: int) -> list[str]:
+    """A version's aliases, and its share of the requests while there is a canary."""
+    canary = model.get("canary")
+    roles = []
+    for alias, named in model["aliases"].items():
+        if named != version:
+            continue
+        if alias == PRODUCTION and canary:
+            roles.append(f"{PRODUCTION} ({100 - canary['percent']:g}%)")
+        else:
+            roles.append(alias)
+    if canary and canary["version"] == version:
+        roles.append(f"canary ({canary['percent']:g}%)")
+    return roles
 
 
 @command()
 @options.model
 @options.store
 @options.json
-def show(model: str, store: Path | None, as_json: bool) -> None:
+def show(model: str, store: str | None, as_json: bool) -> None:
     """Show a version's columns, settings and metrics."""
     registry = Registry(store)
-    print_version(registry, *registry.resolve(model), as_json)
+    name, version = registry.resolve(model)
+    print_version(registry, name, version, as_json)
 
 
 @command()
-@_version
+@argument("model", metavar="NAME:VERSION")
 @option("--alias", default=PRODUCTION, help="The alias to point at it.")
 @option("--shadow", is_flag=True, help="Only score it beside production, and count disagreements.")
+@option("--canary", type=float, metavar="PERCENT", help="Only give it this share of the requests.")
 @option("--if-better", metavar="FILE", help="Refuse if it does worse than production here.")
+@options.reading
 @options.store
 @options.json
 def promote(
-    model: str, alias: str, shadow: bool, if_better: str | None, store: Path | None, as_json: bool
+    model: str,
+    alias: str,
+    shadow: bool,
+    canary: float | None,
+    if_better: str | None,
+    store: str | None,
+    as_json: bool,
+    **reading: Any,
 ) -> None:
-    """Put a version in production, or give it another alias."""
+    """Put a version in production, try it beside production, or give it another alias."""
+    if ":" not in model:
+        raise BadParameter(f"Name a version, such as {model}:2 or {model}:latest.")
+    if [alias != PRODUCTION, shadow, canary is not None].count(True) > 1:
+        raise BadParameter("Give only one of --alias, --shadow and --canary.")
+    if shadow:
+        alias = SHADOW
     registry = Registry(store)
-    name, version = registry.resolve(_with_version(model))
-    if shadow and alias != PRODUCTION:
-        raise BadParameter("Give --shadow or --alias, not both.")
-    alias = SHADOW if shadow else alias
+    name, version = registry.resolve(model)
+    tag = f"{name}:{version}"
     if if_better:
         from ..tables.table import ReadOptions
         from ..training.assessment.evaluation import check_not_worse
 
-        candidate, rival = registry.load(f"{name}:{version}"), registry.load(name)
-        check_not_worse(candidate, rival, if_better, ReadOptions())
-    registry.promote(f"{name}:{version}", alias)
-    announce(name, version, f"is now {alias}", as_json, alias=alias)
+        check_not_worse(registry.load(tag), registry.load(name), if_better, ReadOptions(**reading))
+    if canary is None:
+        registry.promote(tag, alias)
+        announce(name, version, f"is now {alias}", as_json, alias=alias)
+    else:
+        registry.start_canary(tag, canary)
+        announce(name, version, f"is now the canary, at {canary:g}%", as_json, canary=canary)
 
 
 @command()
 @argument("name")
 @options.store
 @options.json
-def rollback(name: str, store: Path | None, as_json: bool) -> None:
-    """End a shadow if there is one, or else undo the last promotion to production."""
-    announce(name, Registry(store).rollback(name), "is in production", as_json, alias=PRODUCTION)
+def rollback(name: str, store: str | None, as_json: bool) -> None:
+    """End a canary or shadow, or else undo the last promotion to production."""
+    version = Registry(store).rollback(name)
+    announce(name, version, "is in production", as_json, alias=PRODUCTION)
 
 
 @command()
 @argument("alias", metavar="NAME:ALIAS")
 @options.store
 @options.json
-def unalias(alias: str, store: Path | None, as_json: bool) -> None:
+def unalias(alias: str, store: str | None, as_json: bool) -> None:
     """Remove an alias, and keep its version."""
     registry = Registry(store)
     name, version = registry.resolve(alias)
@@ -98,22 +130,22 @@ def unalias(alias: str, store: Path | None, as_json: bool) -> None:
 
 
 @command()
-@_version
+@argument("model", metavar="NAME[:VERSION]")
+@option("--yes", is_flag=True, help="On a terminal, delete a whole model without asking.")
 @options.store
 @options.json
-def delete(model: str, store: Path | None, as_json: bool) -> None:
-    """Delete a version that no alias names."""
-    announce(*Registry(store).delete(_with_version(model)), "is deleted", as_json)
-
-
-def _with_version(reference: str) -> str:
-    if ":" not in reference:
-        raise BadParameter(f"Name a version, such as {reference}:2 or {reference}:latest.")
-    return reference
-
-
-def announce(name: str, version: int, outcome: str, as_json: bool, **more: str) -> None:
+def delete(model: str, yes: bool, store: str | None, as_json: bool) -> None:
+    """Delete a version that no alias names, or a whole model."""
+    registry = Registry(store)
+    if ":" in model:
+        name, version = registry.delete(model)
+        announce(name, version, "is deleted", as_json)
+        return
+    registry.known_versions(model)
+    if not yes and sys.stdin is not None and sys.stdin.isatty():
+        confirm(f"Delete every version of {model}, production too?", abort=True, err=True)
+    versions = registry.delete_model(model)
     if as_json:
-        print_json({"model": name, "version": version, **more})
+        print_json({"model": model, "versions": versions})
     else:
-        say(f"{name}:{version} {outcome}.")
+        say(f"{model} is deleted, with every version.")

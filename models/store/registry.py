@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ...errors import DamagedModelError, InputError, NotFoundError, did_you_mean
 from . import layout, manifest
 from .backends import open_backend
+from .compatibility import why_cannot_read
 from .layout import LATEST, PRODUCTION, SHADOW
 from .records import Records
 from .state import Canary, State
@@ -170,6 +171,26 @@ class Registry:
         else:
             self._records.edit_state(name, edit)
         return name, version
+
+    def start_canary(self, reference: str, percent: float) -> tuple[str, int]:
+        """Give a version a share of production's requests, in place of any earlier canary."""
+        if not 0 < percent <= 100:
+            raise InputError("A canary's share is a percentage above 0, and at most 100.")
+        candidate = self.load(reference)
+        name = candidate.name
+
+        def edit(state: State) -> None:
+            self._check_not_deleted(name, candidate.version, state)
+            if candidate.version == state.production:
+                raise InputError(f"{candidate.tag} is in production, so it cannot be the canary.")
+            production = self.load(f"{name}:{state.production}")
+            reason = why_cannot_read(candidate.schema, production.schema)
+            if reason is not None:
+                raise InputError(f"{candidate.tag} cannot be the canary: {reason}.")
+            state.canary = Canary(version=candidate.version, percent=percent)
+
+        self._records.edit_state(name, edit)
+        return name, candidate.version
 
     def rollback(self, name: str) -> int:
         """End the canary and shadow, or else undo a promotion. Return the production version."""

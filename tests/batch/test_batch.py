@@ -50,7 +50,15 @@ def test_every_format_gives_pythons_answers_at_any_piece_size(churn, kind, out):
     WRITERS[kind](table, f"in.{kind}")
     for piece_bytes in (300, 1 << 20):
         reading = ReadOptions(piece_bytes=piece_bytes)
-        job = Job("churn", f"in.{kind}", f"out.{out}", ["id"], True, True, reading=reading)
+        job = Job(
+            model="churn",
+            source=f"in.{kind}",
+            output=f"out.{out}",
+            keep=["id"],
+            scores=True,
+            probabilities=True,
+            reading=reading,
+        )
         summary, found = run_job(job, Registry()), READERS[out](job.output)
         chances = ["probability_no", "probability_yes"]
         scores = ["score_no", "score_yes"]

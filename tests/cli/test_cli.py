@@ -87,7 +87,7 @@ def test_evaluate_and_promote_if_better(cli, table):
         (["train", "test.csv", "--min-recall", "maybe=0.5"], 1, "the classes are"),
         (["train", "test.csv", "--pca", "99"], 1, "at most 5"),
         (["show", "nothing"], 1, "no model named 'nothing'"),
-        (["delete", "m"], 2, "Name a version"),
+        (["promote", "m"], 2, "Name a version"),
     ],
 )
 def test_mistakes_get_a_message_and_an_exit_code(cli, table, arguments, code, message):
@@ -104,7 +104,7 @@ def test_a_column_name_cannot_drive_the_terminal(cli):
 @pytest.mark.parametrize(
     ("module", "unwanted"),
     [
-        ("svmserve.cli", {"numpy", "pyarrow", "bentoml", "rich"}),
+        ("svmserve.cli.commands", {"numpy", "botocore", "pyarrow", "bentoml", "rich"}),
         ("svmserve.service.http.asgi", {"sklearn", "svmserve.training", "pyarrow", "contourpy"}),
     ],
 )
