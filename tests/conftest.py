@@ -1,11 +1,15 @@
 import json
 import os
 import sys
+import uuid
+from contextlib import closing
 from typing import NamedTuple
 
+import botocore.session
 import pytest
 from helpers import people
 from hypothesis import settings
+from s3_server import running_s3, s3_environment
 
 import svmserve
 from svmserve.cli import main
@@ -17,10 +21,11 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session", autouse=True)
 def _own_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith("SVMSERVE_")]:
+        for name in [name for name in os.environ if name.startswith(("SVMSERVE_", "AWS_"))]:
             patch.delenv(name)
         patch.setenv("BENTOML_HOME", str(tmp_path_factory.mktemp("bentoml")))
         patch.setenv("BENTOML_DO_NOT_TRACK", "true")
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         yield
 
 
@@ -36,6 +41,30 @@ def store(tmp_path, monkeypatch):
 def churn(store):
     """An RBF model of age, income and region, stored as churn:1."""
     return svmserve.train(people(), name="churn", C=4, gamma=0.25)
+
+
+@pytest.fixture(scope="session")
+def s3_endpoint():
+    with running_s3() as (endpoint, _):
+        yield endpoint
+
+
+@pytest.fixture
+def s3(s3_endpoint, monkeypatch):
+    """A client of the tests' S3 server, at which this process and its children are pointed."""
+    for name, value in s3_environment(s3_endpoint).items():
+        monkeypatch.setenv(name, value)
+    session = botocore.session.get_session()
+    with closing(session.create_client("s3", endpoint_url=s3_endpoint)) as client:
+        yield client
+
+
+@pytest.fixture
+def bucket(s3):
+    """The name of a new, empty bucket."""
+    name = f"bucket-{uuid.uuid4().hex}"
+    s3.create_bucket(Bucket=name)
+    return name
 
 
 class Result(NamedTuple):
@@ -60,6 +89,8 @@ def cli(store, capsys, monkeypatch):
             main()
         out, err = capsys.readouterr()
         code = ended.value.code
-        return Result(1, out, err + code) if isinstance(code, str) else Result(code or 0, out, err)
+        if isinstance(code, str):
+            return Result(1, out, err + code)
+        return Result(code or 0, out, err)
 
     return run

@@ -38,7 +38,7 @@ def busy_error(output: str) -> InputError:
 
 @contextmanager
 def claim(lock_file: Path, output: str) -> Iterator[None]:
-    """Be this machine's only writer of `output`. The lock ends with its process, however it ends."""
+    """Be this machine's only writer of `output`. The lock cannot outlive its process."""
     try:
         held = FileLock(lock_file, mode=OWNER_ONLY).acquire(blocking=False)
     except Timeout:

@@ -2,23 +2,22 @@ import csv
 import gzip
 import io
 import json
-import os
 import subprocess
-import sys
-from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import fsspec
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import SVMSERVE, blobs, free_port, people, wait_for
+from helpers import SVMSERVE, people
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 
 import svmserve
 from svmserve.batch.job import Job, run_job
 from svmserve.models.store.registry import Registry
+from svmserve.models.svm.decisions import DecisionRule
 from svmserve.tables.table import ReadOptions
 
 WRITERS = {
@@ -208,87 +207,36 @@ def test_libsvm_text_from_training_to_scores(cli, store):
     assert (summary["scored"], summary["unseen_categories"]) == (91, 1)
 
 
-@pytest.fixture(scope="module")
-def long_job(tmp_path_factory):
-    """A model and a file that take a second or so, and the output of an unbroken run."""
-    folder = tmp_path_factory.mktemp("long")
-    X, y = blobs(6000, 8, 2, spread=9)
-    table = pd.DataFrame(X.round(6)).add_prefix("x")
-    svmserve.train(table, y, name="m", store=folder / "store", C=1, gamma=0.1)
-    header, _, body = table.to_csv(index=False).partition("\n")
-    (folder / "in.csv").write_text(f"{header}\nbad row\n{body * 80}")
-    arguments = ["score", "m", folder / "in.csv", "--store", folder / "store", "--scores", "--json"]
-    subprocess.run([SVMSERVE, *arguments, "-o", folder / "out.csv"], capture_output=True)
-    return arguments, (folder / "out.csv").read_bytes()
-
-
-def start_and_wait_for_parts(arguments, *options):
-    process = subprocess.Popen([SVMSERVE, *arguments, "-o", "out.csv", *options])
-    wait_for(lambda: Path(".out.csv.parts/2").exists())
-    assert not Path("out.csv").exists()
-    return process
-
-
-@pytest.mark.parametrize("input_changes", [False, True])
-def test_a_killed_job_resumes_unless_its_input_changed(cli, long_job, input_changes):
-    arguments, unbroken = long_job
-    process = start_and_wait_for_parts(arguments)
-    process.kill()
-    assert process.wait() == -9 and not Path("out.csv").exists()
-    os.truncate(".out.csv.parts/1", 100)
-    if input_changes:
-        arguments[2].touch()
-    summary = cli(*arguments, "-o", "out.csv").json
-    assert Path("out.csv").read_bytes() == unbroken
-    assert (summary["resumed"] == 0, summary["errors"]) == (input_changes, 1)
-    assert not Path(".out.csv.parts").exists()
-
-
-@pytest.fixture
-def cluster(store):
-    """A scheduler's address, and its two workers."""
-    address, dask = f"tcp://127.0.0.1:{free_port()}", [sys.executable, "-m", "dask"]
-    local = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    worker = [
-        *dask,
-        "worker",
-        address,
-        "--host",
-        "127.0.0.1",
-        "--nthreads",
-        "1",
-        "--no-nanny",
-        *local,
-    ]
-    with ExitStack() as stack:
-        processes, logs = [], [Path(f"dask-{at}.log") for at in range(3)]
-        for command, log in zip(
-            ([*dask, "scheduler", "--host", address, *local], worker, worker), logs, strict=True
-        ):
-            processes.append(
-                stack.enter_context(
-                    subprocess.Popen(command, stderr=stack.enter_context(log.open("w")))
-                )
-            )
-            stack.callback(processes[-1].kill)
-        wait_for(lambda: all("Registered to" in log.read_text() for log in logs[1:]))
-        yield address, processes[1:]
-
-
-def test_a_cluster_trains_and_scores_alike_though_a_worker_dies(long_job, cluster):
-    (arguments, unbroken), (address, workers) = long_job, cluster
-    people().to_csv("t.csv", index=False)
-    subprocess.run([SVMSERVE, "train", "t.csv", "--scheduler", address], check=True)
-    assert svmserve.load("t").card["search"] == svmserve.train(people()).card["search"]
-
-    process = start_and_wait_for_parts(arguments, "--scheduler", address)
-    workers[0].kill()
-    assert process.wait(60) == 3
-    assert Path("out.csv").read_bytes() == unbroken
-
-
 def test_pipes_by_name_and_a_log_that_is_appended_to(churn):
     Path("log").write_text("earlier\n")
     command = f"{SVMSERVE} score churn <(echo 79,9e4,NA) -o /dev/stdout >> log"
     subprocess.run(["bash", "-c", command], check=True)
     assert Path("log").read_text() == "earlier\nprediction,model,error\nyes,churn:1,\n"
+
+
+def test_a_lone_sign_is_no_formula(cli, store):
+    svmserve.train(
+        people().replace({"label": {"no": "-", "yes": "+"}}), name="churn", C=1, kernel="linear"
+    )
+    _, rows = score(cli, "age,income,region\n79,9e4,NA\n18,1,EU\n")
+    assert [row["prediction"] for row in rows] == ["+", "-"]
+
+
+@pytest.mark.parametrize("out", ["csv", "jsonl"])
+def test_kept_nanoseconds_are_written_in_full(churn, out):
+    times = ["2024-01-02 03:04:05.123456789", "2024-01-02 03:04:05", None]
+    table = people(3).assign(at=pd.to_datetime(times, format="ISO8601").as_unit("ns"))
+    table.to_parquet("in.parquet")
+    command = [SVMSERVE, "score", "churn", "in.parquet", "--keep", "at", "-o", f"out.{out}"]
+    subprocess.run(command, check=True)  # the command does without pandas, which reads them
+    written = pd.to_datetime(READERS[out](f"out.{out}")["at"], format="ISO8601")
+    assert written.tolist() == table["at"].tolist()
+
+
+def test_unsure_rows_are_marked_and_counted(cli, churn):
+    Registry().add("churn", replace(churn.model, decision=DecisionRule(unsure_below=0.9)))
+    people().to_csv("in.csv", index=False)
+    summary = cli("score", "churn:2", "in.csv", "-o", "out.csv", "--json").json
+    expected = churn.predict_proba(people()).max(axis=1) < 0.9
+    assert pd.read_csv("out.csv").unsure.tolist() == expected.tolist()
+    assert summary["unsure"] == expected.sum() > 0

@@ -1,4 +1,5 @@
 import hashlib
+import io
 import subprocess
 import sys
 from pathlib import Path
@@ -153,3 +154,23 @@ def test_an_output_replaces_only_a_file_of_its_kind(cli, churn, table, command, 
 def test_the_version_and_a_store_that_is_not_there(cli):
     assert cli("--version").out == f"svmserve {svmserve.__version__}\n"
     assert "the store is empty or does not exist" in cli("show", "churn", "--store", "typo").err
+
+
+def test_an_export_is_not_named_as_another_format(cli, churn):
+    refused = cli("export", "churn", "-o", "m.onnx")
+    assert refused.code == 1 and "name it m.svm" in refused.err and not Path("m.onnx").exists()
+
+
+def test_if_better_takes_the_reading_options(cli, churn):
+    people().to_csv("test.csv", index=False, sep=";", decimal=",")
+    promote = ("promote", "churn:1", "--if-better", "test.csv", "--decimal")
+    assert cli(*promote, ",").code == 0
+    assert cli(*promote, ".").code == 1
+
+
+def test_deleting_a_whole_model_asks_on_a_terminal(cli, churn, monkeypatch):
+    typed = io.StringIO("n\ny\n")
+    typed.isatty = lambda: True
+    monkeypatch.setattr(sys, "stdin", typed)
+    assert cli("delete", "churn").code == 1 and svmserve.load("churn").version == 1
+    assert cli("delete", "churn").code == 0 and cli("list", "--json").json == {"models": []}

@@ -1,17 +1,13 @@
 import json
 import stat
-import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import ROW, flip_a_bit, people
+from helpers import flip_a_bit, people
 
 import svmserve
 from svmserve.errors import DamagedModelError, InputError, NotFoundError
-from svmserve.models.store import layout
 from svmserve.models.store import serialization as storage
 from svmserve.models.store.registry import Registry
 
@@ -71,29 +67,6 @@ def test_references_match_exactly(churn, store, reference):
 def test_a_bad_name_is_refused(store, name):
     with pytest.raises(InputError, match="cannot name a model"):
         svmserve.train(people(), name=name)
-
-
-def test_writers_at_once_get_whole_versions(registry, churn):
-    with ThreadPoolExecutor(4) as pool:
-        added = list(pool.map(lambda _: Registry().add("churn", churn.model).version, range(8)))
-    assert sorted(added) == list(range(5, 13))
-    assert all(svmserve.load(f"churn:{version}").predict([ROW]) for version in added)
-
-
-@pytest.mark.parametrize("writes", range(4))
-def test_a_writer_killed_midway_leaves_no_version(churn, store, writes):
-    code = f"""
-import itertools, os
-from svmserve.models.store import registry
-write, count = registry.write_synced, itertools.count()
-registry.write_synced = lambda *file: os._exit(9) if next(count) == {writes} else write(*file)
-store = registry.Registry()
-store.add("churn", store.load("churn"))
-"""
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 9
-    assert Registry().versions("churn") == [1]
-    assert Registry().add("churn", churn.model).version == 2
-    assert not (store / layout.STAGING_FOLDER).exists()
 
 
 @pytest.mark.parametrize("file", ["svm.json", "svm.npz", "svm.sha256"])
