@@ -34,7 +34,7 @@ serialize._numba_unpickle = cache(serialize._numba_unpickle)
 
 def compiled(function: Function) -> Function:
     """Compile `function` on its first call, unless an earlier process has."""
-    dispatcher = numba.njit(function, nogil=True, error_model="numpy")
+    dispatcher = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     try:
         dispatcher._cache = _Cache(function)
     except (RuntimeError, OSError):

@@ -20,7 +20,7 @@ from numba.core import cgutils, codegen
 from numba.extending import models, overload, register_model
 
 from .arrays import Array
-from .compiler import compiled, inlined
+from .compiler import compiled
 
 
 def _vector_bytes() -> int:
@@ -53,10 +53,14 @@ class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
 
 
-@inlined
-def lane_count(like: Array) -> int:
-    """How many numbers of the precision of `like` one vector holds."""
-    return BYTES // like.itemsize
+@intrinsic
+def lane_count(_: Any, like: Any) -> Any:
+    """How many numbers of the precision of the array `like` one vector holds, as a constant."""
+
+    def emit(context: Any, _builder: Any, _signature: Any, _arguments: Any) -> Any:
+        return context.get_constant(types.intp, Lanes(like.dtype).count)
+
+    return types.intp(like), emit
 
 
 @compiled
@@ -159,7 +163,7 @@ def exp2(_: Any, exponents: Any) -> Any:
         t = _where_greater(builder, zero, t, t, zero)
 
         # Adding this constant rounds t, and leaves the integer in the lowest bits.
-        rounder = _constant(floats, 1.5 * 2**precision.mantissa_bits)
+        rounder = _constant(floats, 1.5 * 2.0**precision.mantissa_bits)
         rounded = builder.fadd(t, rounder)
         rest = builder.fsub(t, builder.fsub(rounded, rounder))
         power = _constant(floats, coefficients[-1])
@@ -209,7 +213,7 @@ def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(builder.gep(array.data, [arguments[1]]), vector.as_pointer())
 
 
-def _constant(vector_type: Any, value: float) -> Any:
+def _constant(vector_type: Any, value: Any) -> Any:
     return ir.Constant(vector_type, [value] * vector_type.count)
 
 

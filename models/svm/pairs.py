@@ -11,26 +11,34 @@ from ...compute.compiler import compiled
 
 @compiled
 def worst_margins(margins: Floats, classes: int) -> Floats:
-    """Each class's smallest margin over any rival: (rows, pairs) to (rows, classes)."""
+    """Each class's smallest margin over any rival: (rows, pairs) to (rows, classes).
+
+    A row with a margin that is not finite gets NaN as its first score.
+    """
     scores = np.full((len(margins), classes), np.inf)
     for row in range(len(margins)):
-        pair, overflow = 0, 0.0
+        pair = 0
+        zero_or_nan = 0.0
         for i in range(classes):
             worst = scores[row, i]
             for j in range(i + 1, classes):
                 margin = margins[row, pair]
-                worst, scores[row, j] = min(worst, margin), min(scores[row, j], -margin)
-                overflow += 0 * margin  # `min` may drop a NaN, and this does not
+                worst = min(worst, margin)
+                scores[row, j] = min(scores[row, j], -margin)
+                zero_or_nan += 0 * margin  # `min` may drop a NaN, and this does not
                 pair += 1
             scores[row, i] = worst
-        scores[row, 0] += overflow
+        scores[row, 0] += zero_or_nan
     return scores
 
 
 def vote(margins: Floats, classes: int) -> Ints:
     """LIBSVM's rule: the class that wins most pairs, the first one on a tie."""
+    count = len(margins)
     first, second = np.triu_indices(classes, 1)
-    winners = np.where(margins > 0, first, second) + classes * np.arange(len(margins))[:, None]
-    votes = np.bincount(winners.ravel(), minlength=classes * len(margins))
-    elected: Ints = votes.reshape(-1, classes).argmax(axis=1)
+    winners = np.where(margins > 0, first, second)
+    # Each row gets its own range of bins, so that one call counts the votes of all.
+    bins = winners + classes * np.arange(count)[:, None]
+    votes = np.bincount(bins.ravel(), minlength=count * classes).reshape(count, classes)
+    elected: Ints = votes.argmax(axis=1)
     return elected
