@@ -1,20 +1,22 @@
 """What tuning and validation ask of any way to fit an SVM."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Protocol
 
 import numpy as np
 
-from ...compute.arrays import Floats
-from ...errors import NotConvergedError
+from ...compute.arrays import Floats, Ints, Matrix, is_dense
+from ...errors import InputError, NotConvergedError
 from ...models.svm.kernels import Kernel
 from ...models.svm.machines import Machine
 from ...models.svm.multiclass import Rule
 
+_LARGEST_SUM_OF_SQUARES = 1e300  # leaves float64 room for the distances between rows
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Fit:
     machine: Machine
     support_vectors: int
@@ -22,7 +24,10 @@ class Fit:
 
 
 class Learner(Protocol):
-    """Holds features and labels. A fold is fitted by giving its held-out rows weight 0."""
+    """Holds features and labels. A fold is fitted by giving its held-out rows weight 0.
+
+    A learner pickles as plain arrays, so it may be sent to another machine.
+    """
 
     rule: Rule
     on_threads: bool  # whether several paths may run side by side in one process
@@ -31,19 +36,36 @@ class Learner(Protocol):
         """A fit for each C of `costs`, which ascend, each starting from the one before."""
 
 
-def sides(rule: Rule, classes: int) -> Floats:
-    """The side, +1 or -1, of each class in each output, or 0 if it takes no part."""
+def output_classes(rule: Rule, classes: int) -> Ints:
+    """The class that each output favours, and under one-vs-one its rival: (outputs, 1 or 2)."""
     if rule == "binary":
-        return np.array([[-1.0, 1.0]])
-    unit = np.eye(classes)
+        return np.array([[1]])
     if rule == "ovr":
-        return 2 * unit - 1
-    return np.array([unit[i] - unit[j] for i, j in combinations(range(classes), 2)])
+        return np.arange(classes)[:, None]
+    return np.column_stack(np.triu_indices(classes, 1))
+
+
+def check_magnitude(features: Matrix) -> None:
+    """Refuse values whose products, which every kernel is made of, would overflow."""
+    if is_dense(features):
+        values = features.ravel(order="K")
+    else:
+        values = features.data
+    with np.errstate(over="ignore"):
+        sum_of_squares = float(values @ values)
+    if not sum_of_squares < _LARGEST_SUM_OF_SQUARES:
+        raise InputError(
+            f"Values as large as {np.abs(values).max():.3g} overflow in the kernel: "
+            "scale the columns."
+        )
 
 
 def margin_width(squared_norms: Floats) -> float | None:
+    """2 / |w| for the longest w, or None if every w is zero."""
     largest = float(squared_norms.max())
-    return 2 / largest**0.5 if largest > 0 else None
+    if largest > 0:
+        return 2 / math.sqrt(largest)
+    return None
 
 
 def not_converged(cost: float) -> NotConvergedError:

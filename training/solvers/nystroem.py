@@ -1,41 +1,57 @@
-"""An RBF SVM on a budget: a linear SVM on Nyström features (Williams and Seeger, 2001)."""
+"""An RBF SVM on a budget: a linear SVM on Nyström features (Williams and Seeger, 2001).
+
+For landmarks L, the features K(x, L) K(L, L)^-1/2 have products that approximate the kernel K.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from ...compute.arrays import Floats, Ints, Matrix, narrow_indices
+from ...compute.arrays import Floats, Matrix, narrow_indices
 from ...compute.threads import checkpoint, parallel_map
 from ...models.svm.kernel_blocks import KernelTo
 from ...models.svm.kernels import LINEAR, Kernel, RbfKernel
 from ...models.svm.machines import Linear, Rbf
 from ...models.svm.multiclass import Rule
 from .duplicates import distinct_rows
-from .learner import Fit, Learner
+from .learner import Fit, Learner, check_magnitude
 
 _ROWS_PER_LANDMARK = 40  # k-means sees no more
+_K_MEANS_ROUNDS = 15  # landmarks need only be spread like the rows
+_WEAKEST_DIRECTION = 1e-8  # of the largest eigenvalue; weaker ones would need huge coefficients
 _TILE_ROWS = 1024
 
 
 def landmarks(features: Matrix, count: int, seed: int) -> Matrix:
     """k-means centres, or the distinct rows themselves if there are no more than `count`."""
-    rows = np.random.default_rng(seed).permutation(features.shape[0])
-    sample = features[rows[: count * _ROWS_PER_LANDMARK]]
-    sample = sample[distinct_rows(sample)[0]]
-    if sample.shape[0] <= count:
-        return sample
-    from sklearn.cluster import KMeans
-    from threadpoolctl import threadpool_limits
+    shuffled = np.random.default_rng(seed).permutation(features.shape[0])
+    sample = features[shuffled[: count * _ROWS_PER_LANDMARK]]
+    check_magnitude(sample)
+    distinct, _ = distinct_rows(sample)
+    candidates: Matrix = sample[distinct]
+    if len(distinct) <= count:
+        return candidates
+    from sklearn.cluster import KMeans  # slow to import, and exact models need none
 
-    sample = narrow_indices(sample)
+    k_means = KMeans(count, init="random", n_init=1, max_iter=_K_MEANS_ROUNDS, random_state=seed)
     with threadpool_limits(1):  # threads would add in an order that varies from run to run
-        means = KMeans(count, init="random", n_init=1, max_iter=15, random_state=seed).fit(sample)
-    return means.cluster_centers_
+        k_means.fit(narrow_indices(candidates))
+    centres: Floats = k_means.cluster_centers_
+    return centres
+
+
+class _Approximation(NamedTuple):
+    whitening: Floats  # K(L, L)^-1/2, as (landmarks, directions)
+    learner: Learner  # on the Nyström features
 
 
 class Nystroem:
-    """A `Learner` whose machines have the landmarks as their vectors."""
+    """A `Learner` whose machines have the landmarks as their vectors.
+
+    `linear` makes the learner that is given the Nyström features.
+    """
 
     def __init__(
         self,
@@ -44,35 +60,41 @@ class Nystroem:
         rule: Rule,
         linear: Callable[[Matrix], Learner],
     ) -> None:
-        self.features, self.vectors, self.rule, self.linear = features, vectors, rule, linear
+        self.features = features
+        self.vectors = vectors
+        self.rule = rule
+        self.linear = linear
         self.on_threads = linear(np.zeros((features.shape[0], 1))).on_threads
-        self._by_gamma: dict[float, tuple[Floats, Learner]] = {}
+        self._approximations: dict[RbfKernel, _Approximation] = {}
 
     def path(self, weights: Floats, kernel: Kernel, costs: Sequence[float]) -> Iterator[Fit]:
         assert isinstance(kernel, RbfKernel)
-        gamma = kernel.gamma
-        if gamma not in self._by_gamma:
-            self._by_gamma[gamma] = self._lift(gamma)
-        whitening, learner = self._by_gamma[gamma]
-        groups: Ints = np.array([self.vectors.shape[0]])
+        if kernel not in self._approximations:
+            self._approximations[kernel] = self._approximate(kernel)
+        whitening, learner = self._approximations[kernel]
+        count = self.vectors.shape[0]
         for fit in learner.path(weights, LINEAR, costs):
             assert isinstance(fit.machine, Linear)
-            coefficients = np.ascontiguousarray((whitening @ fit.machine.weights).T)
-            machine = Rbf(self.vectors, coefficients, groups, fit.machine.intercepts, gamma)
-            yield replace(fit, machine=machine, support_vectors=int(groups[0]))
+            machine = Rbf(
+                vectors=self.vectors,
+                coefficients=np.ascontiguousarray((whitening @ fit.machine.weights).T),
+                groups=np.array([count]),
+                intercepts=fit.machine.intercepts,
+                kernel=kernel,
+            )
+            yield Fit(machine=machine, support_vectors=count, margin=fit.margin)
 
-    def _lift(self, gamma: float) -> tuple[Floats, Learner]:
-        """Features K(x, landmarks) K(landmarks, landmarks)^-1/2, whose products approximate K."""
-        kernel = KernelTo(self.vectors, gamma)
-        values, directions = np.linalg.eigh(kernel(self.vectors))
-        strong = values > 1e-8 * values[-1]  # weaker directions would need huge coefficients
-        whitening = directions[:, strong] / np.sqrt(values[strong])
-        lifted = np.empty((self.features.shape[0], whitening.shape[1]), np.float32)
+    def _approximate(self, kernel: RbfKernel) -> _Approximation:
+        to_landmarks = KernelTo(self.vectors, kernel.gamma)
+        eigenvalues, directions = np.linalg.eigh(to_landmarks(self.vectors))
+        is_strong = eigenvalues > _WEAKEST_DIRECTION * eigenvalues[-1]
+        whitening = directions[:, is_strong] / np.sqrt(eigenvalues[is_strong])
+        mapped = np.empty((self.features.shape[0], whitening.shape[1]), np.float32)
 
-        def lift_tile(top: int) -> None:
+        def map_tile(top: int) -> None:
             checkpoint()
             tile = slice(top, top + _TILE_ROWS)
-            lifted[tile] = kernel(self.features[tile]) @ whitening
+            mapped[tile] = to_landmarks(self.features[tile]) @ whitening
 
-        parallel_map(lift_tile, range(0, len(lifted), _TILE_ROWS))
-        return whitening, self.linear(lifted)
+        parallel_map(map_tile, range(0, len(mapped), _TILE_ROWS))
+        return _Approximation(whitening, self.linear(mapped))

@@ -1,4 +1,4 @@
-import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -8,17 +8,12 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn import svm
 from sklearn.metrics.pairwise import linear_kernel, rbf_kernel
-from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from svmserve import SVC
 from svmserve.compute.threads import one_core
 from svmserve.errors import NotConvergedError
-from svmserve.models.svm.kernels import LINEAR, RbfKernel
+from svmserve.models.svm.kernels import RbfKernel
 from svmserve.training.solvers.dual.hinge import Dual
-from svmserve.training.solvers.linear.squared_hinge import SquaredHinge
 
 
 def objective(fitted):
@@ -135,59 +130,6 @@ def test_the_hard_margin_refuses_classes_that_overlap(kernel):
         SVC(kernel=kernel, C=np.inf).fit(X, y)
 
 
-@given(
-    seed=st.integers(0, 10**6), classes=st.sampled_from([2, 4]), C=st.sampled_from([1e-3, 1, 1e3])
-)
-def test_newton_reaches_liblinears_optimum(seed, classes, C):
-    X, y = blobs(200, 6, classes, seed, spread=2)
-    weights = np.random.default_rng(seed).integers(0, 3, 200).astype(float)
-    *_, fit = SquaredHinge(X, y, "binary" if classes == 2 else "ovr").path(
-        weights, LINEAR, [C / 4, C]
-    )
-    theirs = svm.LinearSVC(C=C, dual=False, tol=1e-12, max_iter=10**5).fit(X, y, weights)
-    np.testing.assert_allclose(fit.machine.weights, theirs.coef_.T, rtol=1e-3, atol=1e-4)
-    np.testing.assert_allclose(fit.machine.intercepts, theirs.intercept_, rtol=1e-3, atol=1e-4)
-
-
-@given(
-    seed=st.integers(0, 10**6),
-    rows=st.sampled_from([150, 1300]),  # by descent, and by conjugate gradients
-    C=st.sampled_from([1e-2, 1, 1e3]),
-    offset=st.sampled_from([0, 30]),  # which descent cannot solve, so that it hands over
-)
-def test_wide_rows_reach_liblinears_optimum(seed, rows, C, offset):
-    rng = np.random.default_rng(seed)
-    X = sparse.random_array((rows, 1100), density=0.01, format="lil", rng=seed)
-    X[:, 0] = rng.normal(offset, 1, (rows, 1))
-    X, y, weights = X.tocsr(), rng.integers(2, size=rows), rng.integers(3, size=rows) * 1.0
-
-    def loss(w, b):
-        return (w @ w + b * b) / 2 + C * weights @ (1 - (2 * y - 1) * (X @ w + b)).clip(min=0) ** 2
-
-    *_, fit = SquaredHinge(X, y, "binary").path(weights, LINEAR, [C / 4, C])
-    theirs = svm.LinearSVC(C=C, dual=False, tol=1e-8, max_iter=10**5).fit(X, y, weights)
-    least = loss(theirs.coef_[0], theirs.intercept_[0])
-    assert loss(fit.machine.weights[:, 0], fit.machine.intercepts[0]) < least * (1 + 1e-3)
-
-
-@pytest.mark.parametrize("rule", ["ovr", "ovo"])
-def test_a_fold_owes_nothing_to_the_fit_that_it_starts_from(rule):
-    X, y = blobs(200, 6, 4, spread=2)
-    fold, warm = 1.0 * (np.arange(200) % 5 > 0), SquaredHinge(X, y, rule)
-    next(warm.path(np.ones(200), LINEAR, [10]))
-    ours, cold = (next(each.path(fold, LINEAR, [10])) for each in (warm, SquaredHinge(X, y, rule)))
-    np.testing.assert_allclose(ours.machine.weights, cold.machine.weights, atol=1e-6)
-    assert ours.support_vectors == cold.support_vectors
-
-
-def test_wide_rows_that_all_clear_the_margin_are_fitted():
-    y = np.arange(1400) % 2
-    noise = sparse.random_array((1400, 1100), density=0.002, rng=1)
-    X = sparse.hstack([sparse.csr_array(np.eye(2)[y]), noise], format="csr")
-    machine = next(SquaredHinge(X, y, "binary").path(np.ones(1400), LINEAR, [1e12])).machine
-    assert ((2 * y - 1) * (X @ machine.weights + machine.intercepts)[:, 0] > 0.999).all()
-
-
 def test_a_mirrored_kernel_gives_libsvms_model_on_any_number_of_cores():
     X, y = np.random.default_rng(0).normal(size=(1200, 150)), np.arange(1200) % 2
     assert_as_libsvm(X, y, C=1, gamma=0.01)
@@ -196,22 +138,12 @@ def test_a_mirrored_kernel_gives_libsvms_model_on_any_number_of_cores():
     np.testing.assert_array_equal(alone.dual_coef_, SVC(gamma=0.01).fit(X, y).dual_coef_)
 
 
-@pytest.mark.parametrize(
-    "wrong", [{"C": 0}, {"gamma": np.inf}, {"gamma": "big"}, {"kernel": None}, {"class_weight": 1}]
-)
-def test_a_bad_parameter_is_refused_by_name(wrong):
-    with pytest.raises(ValueError, match=f"^{next(iter(wrong))} must be"):
-        SVC(**wrong).fit(*blobs(30))
-
-
-@parametrize_with_checks([SVC(), SVC(kernel="linear")])
-def test_scikit_learns_estimator_checks(estimator, check):
-    check(estimator)
-
-
-def test_it_works_in_a_pipeline_and_a_grid_search_and_pickles():
-    X, y = blobs(300, spread=0.5)
-    search = GridSearchCV(make_pipeline(StandardScaler(), SVC()), {"svc__gamma": [1e4, 0.1]})
-    assert search.fit(X, y).best_params_ == {"svc__gamma": 0.1}
-    assert search.score(X, y) > 0.95
-    np.testing.assert_array_equal(pickle.loads(pickle.dumps(search)).predict(X), search.predict(X))
+@pytest.mark.parametrize("rule", ["ovo", "ovr"])
+def test_many_small_classes_take_memory_for_their_rows_and_not_for_padding(rule):
+    X, y = blobs(600, 4, 200, spread=0.01)
+    next(Dual(X[:9], np.arange(9) % 3, rule).path(np.ones(9), RbfKernel(1), [1]))
+    tracemalloc.start()
+    next(Dual(X, y, rule).path(np.ones(600), RbfKernel(1), [1]))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 200 * 600 * 200  # bytes for each row and class

@@ -1,200 +1,191 @@
 """The kernel matrix of the training rows, as much of it as the solver asks for.
 
-What is kept is the exponent t of `models.space`, and an entry is 2^(factor t): one table of
-distances then serves every gamma. For the linear kernel, `factor` is 0 and t is the entry itself.
+What is computed and kept is the exponent t of `models.svm.packing`, which also draws how rows stand
+at *positions*. An RBF entry is 2^(gamma_ratio t), so one table of exponents serves every gamma. For
+the linear kernel the half norms are set to zero, which makes t = x·y the entry itself.
 
-Rows stand at *positions*, sorted by class, each class padded to whole panels. A problem's
-*members* are its positions, and the arrays of a problem are indexed like its members.
+The functions here work on one problem: they take the positions of its members, and name rows and
+columns by member.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ....compute.arrays import Array, Floats, Ints
+from ....compute.arrays import Array, Bools, Floats, Ints
 from ....compute.compiler import compiled
-from ....compute.simd import BYTES, aligned, exp2, fma, load, splat, store
-from ....models.svm.kernel_blocks import BLOCK_POINTS, BLOCK_ROWS, exponentiate, exponents
+from ....compute.simd import aligned, exp2, fma, lane_count, load, splat, store
+from ....models.svm.kernel_blocks import BLOCK_POINTS, BLOCK_ROWS, ZERO, exponentiate, exponents
 from ....models.svm.packing import PANEL, PackedPoints, ScaledRows, pack
-
-ZERO: Any = np.intp(0)  # for a literal 0, numba would compile the function once more
+from .cache import Cache, empty_cache, full_cache
 
 
 class Gram(NamedTuple):
     rows: ScaledRows
-    points: PackedPoints  # by position
-    order: Ints  # the row at each position
     width: int
-    factor: float
-    table: Array  # every exponent (positions, positions), or empty
-
-
-class Cache(NamedTuple):
-    """Rows of exponents for one problem: member r against member c is store[slots[r], columns[c]].
-
-    It has no store if recomputing an exponent is quicker than fetching it from memory.
-    """
-
-    store: Array
-    slots: Ints  # -1 for a row that is not held
-    columns: Ints
-    owners: Ints  # the member in each slot, then the next slot to give out
+    points: PackedPoints  # the same rows, by position
+    order: Ints  # the row at each position
+    is_padding: Bools
+    group_starts: Ints
+    is_linear: bool
+    gamma_ratio: float  # the kernel's gamma, over the one that the rows are scaled for
+    has_table: bool
+    table: Array  # every exponent: (positions, positions)
 
 
 @compiled
-def new_cache(gram: Gram, members: Ints, memory: Array) -> Cache:
-    """A view of the shared table if there is one, or else an empty cache inside `memory`."""
-    if len(gram.table):
-        return Cache(gram.table, members, members, np.zeros(1, np.intp))
-    size = len(members)
-    capacity = min(len(memory) // size, size)
-    owners = np.full(capacity + 1, -1, np.intp)
-    owners[-1] = 0
-    rows = memory[: capacity * size].reshape(capacity, size)
-    return Cache(rows, np.full(size, -1, np.intp), np.arange(size), owners)
+def new_cache(gram: Gram, positions: Ints, memory: Array) -> Cache:
+    if gram.has_table:
+        return full_cache(gram.table, positions)
+    return empty_cache(len(positions), memory)
 
 
 @compiled
-def claim(cache: Cache, wanted: Ints) -> Ints:
-    """Give a slot to each wanted row that lacks one, oldest slot first, and return those rows."""
-    missing, count = np.empty_like(wanted), 0
-    in_use = np.zeros(len(cache.store), np.bool_)
-    if len(cache.store):
-        for member in wanted:
-            if cache.slots[member] >= 0:
-                in_use[cache.slots[member]] = True
-            else:
-                missing[count] = member
-                count += 1
-    for member in missing[:count]:
-        slot = cache.owners[-1]
-        while in_use[slot]:
-            slot = (slot + 1) % len(in_use)
-        if cache.owners[slot] >= 0:
-            cache.slots[cache.owners[slot]] = -1
-        cache.owners[slot], cache.slots[member], in_use[slot] = member, slot, True
-        cache.owners[-1] = (slot + 1) % len(in_use)
-    return missing[:count]
-
-
-@compiled
-def fill(gram: Gram, members: Ints, cache: Cache, missing: Ints, first: int, last: int) -> None:
+def fill(gram: Gram, positions: Ints, cache: Cache, missing: Ints, first: int, last: int) -> None:
     """Compute the columns from `first` to `last` of the rows that were just claimed."""
-    if not len(missing):
+    if len(missing) == 0:
         return
-    tile, which = _tile(gram), _rows_of(gram, members, missing)
+    tile = _new_tile(gram)
+    rows = _rows_of(gram, positions, missing)
     while first < last:
-        size, position = _run(members, first, last), members[first]
+        size = _consecutive(positions, first, last)
+        position = positions[first]
         for top in range(0, len(missing), BLOCK_ROWS):
-            some = which[top : top + BLOCK_ROWS]
-            exponents(gram.rows, some, gram.points, position, position + size, tile)
-            for r in range(len(some)):
+            which = rows[top : top + BLOCK_ROWS]
+            exponents(gram.rows, which, gram.points, position, position + size, tile)
+            for r in range(len(which)):
                 start = cache.slots[missing[top + r]] * cache.store.shape[1] + first
-                for k in range(0, size, BYTES // tile.itemsize):
+                for k in range(0, size, lane_count(tile)):
                     store(cache.store, start + k, load(tile, r * BLOCK_POINTS + k))
         first += size
 
 
 @compiled
-def block_of(gram: Gram, members: Ints, cache: Cache, working: Ints) -> Array:
+def block_of(gram: Gram, positions: Ints, cache: Cache, working: Ints) -> Array:
     """The kernel among the `working` members, each row padded to whole panels."""
     count = len(working)
     size = (count + PANEL - 1) // PANEL * PANEL
     block = aligned(count * size, gram.rows.values).reshape(count, size)
-    if len(cache.store):
-        held, columns = cache.store, np.zeros(size, np.uint32)
-        for c in range(count):
-            columns[c] = cache.columns[working[c]]
-        for r in range(count):
-            slot = np.uintp(cache.slots[working[r]])
-            for c in range(size):
-                block[r, c] = held[slot, columns[c]]
+    if cache.is_in_use:
+        _gather_block(cache, working, block)
     else:
-        which, halves = np.zeros(size, np.intp), np.empty(size, block.dtype)
-        for c in range(size):
-            which[c] = gram.order[members[working[min(c, count - 1)]]]
-            halves[c] = gram.rows.halves[which[c]]
-        _, _, starts, by_feature, values, subtract = gram.points
-        panels = pack(gram.rows, which, gram.width)
-        points = PackedPoints(panels, halves, starts, by_feature, values, subtract)
-        exponents(gram.rows, which[:count], points, ZERO, size, block)
-    if gram.factor:
-        exponentiate(block, ZERO, block.size, gram.factor)
+        _compute_block(gram, _rows_of(gram, positions, working), block)
+    if not gram.is_linear:
+        exponentiate(block, gram.gamma_ratio)
     return block
 
 
 @compiled
-def subtract(
+def _gather_block(cache: Cache, working: Ints, block: Array) -> None:
+    count, size = block.shape
+    held = cache.store
+    columns = np.zeros(size, np.uint32)
+    for c in range(count):
+        columns[c] = cache.columns[working[c]]
+    for r in range(count):
+        slot = np.uintp(cache.slots[working[r]])
+        for c in range(size):
+            block[r, c] = held[slot, columns[c]]
+
+
+@compiled
+def _compute_block(gram: Gram, rows: Ints, block: Array) -> None:
+    count, size = block.shape
+    order = np.empty(size, np.intp)
+    half_norms = np.empty(size, block.dtype)
+    for c in range(size):
+        order[c] = rows[min(c, count - 1)]
+        half_norms[c] = gram.rows.half_norms[order[c]]
+    points = PackedPoints(
+        half_norms=half_norms,
+        is_by_feature=gram.points.is_by_feature,  # never: such points always have a cache
+        needs_differences=gram.points.needs_differences,
+        panels=pack(gram.rows, order, gram.width),
+        starts=gram.points.starts,
+        positions=gram.points.positions,
+        values=gram.points.values,
+    )
+    exponents(gram.rows, rows, points, ZERO, size, block)
+
+
+@compiled
+def update_residual(
     gram: Gram,
-    members: Ints,
+    positions: Ints,
     cache: Cache,
-    changed: Ints,
-    steps: Floats,
+    moved: Ints,
+    moves: Floats,
     residual: Floats,
     first: int,
     last: int,
 ) -> None:
-    """residual[first:last] -= steps @ K[changed, first:last]."""
-    which = _rows_of(gram, members, changed)
-    if not gram.factor:
-        _subtract_linear(gram, members, which, steps, residual, first, last)
+    """residual[first:last] -= moves @ K[moved, first:last]."""
+    rows = _rows_of(gram, positions, moved)
+    if gram.is_linear:
+        _update_linear(gram, positions, rows, moves, residual, first, last)
         return
-    tile, is_held = _tile(gram), len(cache.store) > 0
-    source = cache.store if is_held else tile
+    tile = _new_tile(gram)
+    source = tile
+    if cache.is_in_use:
+        source = cache.store
     sums = aligned(BLOCK_POINTS, tile)
-    factor = splat(gram.factor, tile)
+    gamma_ratio = splat(gram.gamma_ratio, tile)
     while first < last:
-        size, position = _run(members, first, last), members[first]
-        for top in range(0, len(changed), BLOCK_ROWS):
-            some = which[top : top + BLOCK_ROWS]
-            if not is_held:
-                exponents(gram.rows, some, gram.points, position, position + size, tile)
+        size = _consecutive(positions, first, last)
+        position = positions[first]
+        for top in range(0, len(moved), BLOCK_ROWS):
+            which = rows[top : top + BLOCK_ROWS]
+            if not cache.is_in_use:
+                exponents(gram.rows, which, gram.points, position, position + size, tile)
             sums[:] = 0
-            for r in range(len(some)):
-                start, step = r * BLOCK_POINTS, splat(steps[top + r], tile)
-                if is_held:
-                    start = cache.slots[changed[top + r]] * source.shape[1] + cache.columns[first]
-                for k in range(0, size, BYTES // tile.itemsize):
-                    store(sums, k, fma(step, exp2(load(source, start + k) * factor), load(sums, k)))
+            for r in range(len(which)):
+                start = r * BLOCK_POINTS
+                if cache.is_in_use:
+                    start = cache.slots[moved[top + r]] * source.shape[1] + cache.columns[first]
+                move = splat(moves[top + r], tile)
+                for k in range(0, size, lane_count(tile)):
+                    entries = exp2(load(source, start + k) * gamma_ratio)
+                    store(sums, k, fma(move, entries, load(sums, k)))
             for k in range(size):
                 residual[np.uintp(first + k)] -= sums[k]
         first += size
 
 
 @compiled
-def _subtract_linear(
-    gram: Gram, members: Ints, which: Ints, steps: Floats, residual: Floats, first: int, last: int
+def _update_linear(
+    gram: Gram, positions: Ints, rows: Ints, moves: Floats, residual: Floats, first: int, last: int
 ) -> None:
-    """The linear kernel needs no rows of K: K @ steps = X @ (X.T @ steps)."""
+    """The linear kernel needs no rows of K: K @ moves = X @ (X.T @ moves)."""
     starts, features, values, _ = gram.rows
     direction = np.zeros(gram.width)
-    for r, row in enumerate(which):
+    for r, row in enumerate(rows):
         for entry in range(starts[row], starts[row + 1]):
-            direction[features[entry]] += steps[r] * values[entry]
+            direction[features[entry]] += moves[r] * values[entry]
     for member in range(first, last):
-        row, change = gram.order[members[member]], 0.0
+        row = gram.order[positions[member]]
+        change = 0.0
         for entry in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
             change += direction[features[entry]] * values[entry]
         residual[member] -= change
 
 
 @compiled
-def _run(members: Ints, first: int, last: int) -> int:
+def _consecutive(positions: Ints, first: int, last: int) -> int:
     """How many members from `first` stand at consecutive positions, up to one block."""
     size = min(BLOCK_POINTS, last - first)
-    while members[first + size - 1] != members[first] + size - 1:
+    while positions[first + size - 1] != positions[first] + size - 1:
         size -= PANEL
     return size
 
 
 @compiled
-def _rows_of(gram: Gram, members: Ints, some: Ints) -> Ints:
-    rows = np.empty_like(some)
-    for at, member in enumerate(some):
-        rows[at] = gram.order[members[member]]
+def _rows_of(gram: Gram, positions: Ints, members: Ints) -> Ints:
+    rows = np.empty_like(members)
+    for at, member in enumerate(members):
+        rows[at] = gram.order[positions[member]]
     return rows
 
 
 @compiled
-def _tile(gram: Gram) -> Array:
+def _new_tile(gram: Gram) -> Array:
     return aligned(BLOCK_ROWS * BLOCK_POINTS, gram.rows.values).reshape(BLOCK_ROWS, BLOCK_POINTS)

@@ -1,16 +1,33 @@
 """Sequential minimal optimisation on one block of the kernel matrix.
 
-Pairs are picked by the second-order rule of Fan, Chen and Lin (JMLR 6, 2005). `solver` states the
-problem. The scans use wide vectors, with a penalty of -inf in place of a branch.
+Pairs are picked by the second-order rule of Fan, Chen and Lin (JMLR 6, 2005). `decomposition`
+states the problem. The scans use wide vectors, so in place of a branch they add a *barrier*, which
+is 0 for a multiplier that can move that way and -inf for one that cannot.
 """
 
 import numpy as np
 
 from ....compute.arrays import Array, Floats
-from ....compute.compiler import compiled
-from ....compute.simd import BYTES, aligned, fma, highest, load, splat, store, where_greater
+from ....compute.compiler import compiled, inlined
+from ....compute.simd import (
+    Lanes,
+    aligned,
+    fma,
+    highest,
+    lane_count,
+    load,
+    maximum,
+    splat,
+    store,
+    where_greater,
+)
 
-_RESIDUAL, _CAN_RISE, _CAN_FALL, _DIAGONAL, _INDEX = range(5)
+# The lines of the scans' scratch array, which has a column for each multiplier.
+_RESIDUAL, _RISE_BARRIER, _FALL_BARRIER, _DIAGONAL, _INDEX = range(5)
+
+# As shares of the largest diagonal entry: a smaller curvature is rounding noise.
+_FLATTEST_FLOAT32 = 1e-6
+_FLATTEST_FLOAT64 = 1e-12
 
 
 @compiled
@@ -25,62 +42,97 @@ def optimise(
 ) -> int:
     """Improve `beta` in place until its gap is under `tolerance`, and return the steps taken.
 
-    `block` is (count, count rounded up to whole vectors), and the other arrays are (count,).
+    `block` is (count, count rounded up to whole vectors), and the other arrays are (count,). Each
+    step raises beta[i] and lowers beta[j] by the same amount.
     """
     count, size = block.shape
-    lanes = BYTES // block.itemsize
-    state = aligned(5 * size, block).reshape(5, size)
-    state[:] = 0
-    state[_CAN_RISE] = state[_CAN_FALL] = -np.inf
-    level, largest = residual[0], 0.0
+    lanes = lane_count(block)
+    scratch = aligned(5 * size, block).reshape(5, size)
+    scratch[:] = 0
+    scratch[_RISE_BARRIER] = scratch[_FALL_BARRIER] = -np.inf
     for k in range(count):
         # Only differences matter, and float32 holds them best near zero.
-        state[_RESIDUAL, k] = residual[k] - level
-        state[_CAN_RISE, k] = 0 if beta[k] < upper[k] else -np.inf
-        state[_CAN_FALL, k] = 0 if beta[k] > lower[k] else -np.inf
-        state[_DIAGONAL, k], state[_INDEX, k] = block[k, k], k
-        largest = max(largest, block[k, k])
-    flattest = (1e-6 if block.itemsize == 4 else 1e-12) * max(largest, 1e-100)
-    zero, two, nothing = splat(0, block), splat(2, block), splat(-np.inf, block)
+        scratch[_RESIDUAL, k] = residual[k] - residual[0]
+        scratch[_RISE_BARRIER, k] = _barrier(beta[k] < upper[k])
+        scratch[_FALL_BARRIER, k] = _barrier(beta[k] > lower[k])
+        scratch[_DIAGONAL, k] = block[k, k]
+        scratch[_INDEX, k] = k
+    flattest = _flattest_curvature(block)
+    zero = splat(0, block)
+    two = splat(2, block)
+    minus_infinity = splat(-np.inf, block)
 
     i = j = 0
     step = 0.0
     for steps in range(max_steps):
         # Apply the last step to the residuals, and find the multiplier most eager to rise.
-        best, where, lowest = nothing, zero, nothing
+        best_rises = best_falls = minus_infinity
+        indices = zero
         for k in range(0, size, lanes):
             change = load(block, j * size + k) - load(block, i * size + k)
-            g = fma(splat(step, block), change, load(state, k))
-            store(state, k, g)
-            rise = g + load(state, _CAN_RISE * size + k)
-            fall = load(state, _CAN_FALL * size + k) - g
-            where = where_greater(rise, best, load(state, _INDEX * size + k), where)
-            best = where_greater(rise, best, rise, best)
-            lowest = where_greater(fall, lowest, fall, lowest)
-        top = highest(best)
-        if not top + highest(lowest) >= tolerance:
+            residuals = fma(splat(step, block), change, load(scratch, _RESIDUAL * size + k))
+            store(scratch, _RESIDUAL * size + k, residuals)
+            rises = residuals + load(scratch, _RISE_BARRIER * size + k)
+            falls = load(scratch, _FALL_BARRIER * size + k) - residuals
+            indices = where_greater(rises, best_rises, load(scratch, _INDEX * size + k), indices)
+            best_rises = maximum(rises, best_rises)
+            best_falls = maximum(falls, best_falls)
+        top = highest(best_rises)
+        gap = top + highest(best_falls)
+        if not gap >= tolerance:
             return steps
-        i = int(highest(where_greater(splat(top, block), best, zero, where)))
+        i = _index_of(splat(top, block), best_rises, indices, zero)
 
         # Its partner is the one whose exact line search gains most: slope² / curvature.
-        best, where, floor = nothing, zero, splat(flattest, block)
-        own = splat(state[_DIAGONAL, i], block)
+        best_gains = minus_infinity
+        indices = zero
+        own_diagonal = splat(scratch[_DIAGONAL, i], block)
         for k in range(0, size, lanes):
-            slope = splat(top, block) - load(state, k) + load(state, _CAN_FALL * size + k)
-            bend = own + load(state, _DIAGONAL * size + k) - two * load(block, i * size + k)
-            gain = slope * slope / where_greater(bend, floor, bend, floor)
-            gain = where_greater(slope, zero, gain, nothing)
-            where = where_greater(gain, best, load(state, _INDEX * size + k), where)
-            best = where_greater(gain, best, gain, best)
-        j = int(highest(where_greater(splat(highest(best), block), best, zero, where)))
+            slopes = splat(top, block) - load(scratch, _RESIDUAL * size + k)
+            slopes = slopes + load(scratch, _FALL_BARRIER * size + k)
+            diagonals = own_diagonal + load(scratch, _DIAGONAL * size + k)
+            curvatures = diagonals - two * load(block, i * size + k)
+            gains = slopes * slopes / maximum(curvatures, splat(flattest, block))
+            gains = where_greater(slopes, zero, gains, minus_infinity)
+            indices = where_greater(gains, best_gains, load(scratch, _INDEX * size + k), indices)
+            best_gains = maximum(gains, best_gains)
+        j = _index_of(splat(highest(best_gains), block), best_gains, indices, zero)
 
         curvature = max(block[i, i] + block[j, j] - 2.0 * block[i, j], flattest)
-        room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]
-        step = min((top - state[_RESIDUAL, j]) / curvature, room_i, room_j)
+        room_to_rise = upper[i] - beta[i]
+        room_to_fall = beta[j] - lower[j]
+        step = min((top - scratch[_RESIDUAL, j]) / curvature, room_to_rise, room_to_fall)
+        beta[i] += step
+        beta[j] -= step
         # Land on a bound exactly, or rounding would leave the multiplier free.
-        beta[i] = upper[i] if step == room_i else beta[i] + step
-        beta[j] = lower[j] if step == room_j else beta[j] - step
+        if step == room_to_rise:
+            beta[i] = upper[i]
+        if step == room_to_fall:
+            beta[j] = lower[j]
         for k in (i, j):
-            state[_CAN_RISE, k] = 0 if beta[k] < upper[k] else -np.inf
-            state[_CAN_FALL, k] = 0 if beta[k] > lower[k] else -np.inf
+            scratch[_RISE_BARRIER, k] = _barrier(beta[k] < upper[k])
+            scratch[_FALL_BARRIER, k] = _barrier(beta[k] > lower[k])
     return max_steps
+
+
+@inlined
+def _barrier(can_move: bool) -> float:
+    if can_move:
+        return 0.0
+    return -np.inf
+
+
+@inlined
+def _index_of(largest: Lanes, values: Lanes, indices: Lanes, zero: Lanes) -> int:
+    """The index in a lane where `values` reaches `largest`."""
+    return int(highest(where_greater(largest, values, zero, indices)))
+
+
+@inlined
+def _flattest_curvature(block: Array) -> float:
+    largest = 1e-100  # never zero, since it divides
+    for k in range(len(block)):
+        largest = max(largest, block[k, k])
+    if block.itemsize == 4:
+        return _FLATTEST_FLOAT32 * largest
+    return _FLATTEST_FLOAT64 * largest

@@ -1,114 +1,123 @@
 """One round of the decomposition: choose a working set, and solve it with the rest held still."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from ....compute.arrays import Floats, Ints
+from ....compute.arrays import Bools, Floats, Ints
 from ....compute.compiler import compiled
-from .gram import Cache, Gram, block_of
+from .cache import Cache
+from .gram import Gram, block_of
 from .smo import optimise
+from .state import Problem, is_free
 
 WORKING_SET = 512
+
 _SMALL_SET_BELOW = 4096  # members; a smaller problem takes a working set of half the size
-_STEPS_PER_MEMBER = 100
-
-
-class Problem(NamedTuple):
-    """One two-class problem. A member that takes no part has lower = upper = 0."""
-
-    members: Ints
-    lower: Floats
-    upper: Floats
-    beta: Floats
-    residual: Floats
+_KEPT_SHARE = 0.75  # of a working set, at most, so that there is always room for new violators
+_STEPS_PER_MEMBER = 100  # after which a fresh working set is the better use of time
 
 
 @compiled
-def choose(problem: Problem, last: Ints, tolerance: float) -> tuple[Ints, float]:
+def choose(problem: Problem, previous: Ints, tolerance: float) -> tuple[Ints, float]:
     """The next working set, and the optimality gap.
 
-    It holds the free members of the `last` set and the worst violators. In place of a sort, the
-    members are dealt into piles, and each pile gives its most eager to rise and to fall.
+    The set holds the free members of the `previous` one, and the worst violators.
     """
     _, lower, upper, beta, residual = problem
-    count = len(beta)
-    size = WORKING_SET if count >= _SMALL_SET_BELOW else WORKING_SET // 2
-    working, taken = np.empty(size, np.intp), np.zeros(count, np.bool_)
-    chosen, top, bottom = 0, -np.inf, np.inf
-    for k in last[::-1]:
-        if chosen < size * 3 // 4 and lower[k] < beta[k] < upper[k]:
-            working[chosen], taken[k] = k, True
-            top, bottom = max(top, residual[k]), min(bottom, residual[k])
-            chosen += 1
-    working[:chosen] = working[:chosen][::-1].copy()  # oldest first, so that they leave first
+    size = WORKING_SET
+    if len(beta) < _SMALL_SET_BELOW:
+        size = WORKING_SET // 2
+    working = np.empty(size, np.intp)
+    is_taken = np.zeros(len(beta), np.bool_)
+    count = 0
+    top = -np.inf  # the largest residual of a member that can rise
+    bottom = np.inf  # the smallest of one that can fall
+    for k in previous[::-1]:
+        if count < _KEPT_SHARE * size and is_free(beta[k], lower[k], upper[k]):
+            working[count] = k
+            is_taken[k] = True
+            count += 1
+            top = max(top, residual[k])
+            bottom = min(bottom, residual[k])
+    _reverse(working[:count])  # oldest first, so that they leave first
 
-    piles = min(count, (size - chosen) // 2)
-    rises, falls = np.full(piles, -np.inf), np.full(piles, np.inf)
-    risers, fallers = np.zeros(piles, np.intp), np.zeros(piles, np.intp)
-    for first in range(0, count, piles):
-        for pile in range(min(piles, count - first)):
-            k = np.uintp(first + pile)
-            g = residual[k]
-            rise = (beta[k] < upper[k]) & ~taken[k] & (g > rises[pile])
-            fall = (beta[k] > lower[k]) & ~taken[k] & (g < falls[pile])
-            rises[pile] = g if rise else rises[pile]
-            risers[pile] = first + pile if rise else risers[pile]
-            falls[pile] = g if fall else falls[pile]
-            fallers[pile] = first + pile if fall else fallers[pile]
+    piles = min(len(beta), (size - count) // 2)
+    risers, highest, fallers, lowest = _extremes_of_piles(problem, is_taken, piles)
     for pile in range(piles):
-        top, bottom = max(top, rises[pile]), min(bottom, falls[pile])
+        top = max(top, highest[pile])
+        bottom = min(bottom, lowest[pile])
+    for pile in range(piles):
+        riser = (risers[pile], highest[pile] - bottom)
+        faller = (fallers[pile], top - lowest[pile])
+        for k, violation in (riser, faller):
+            if violation > tolerance / 4 and not is_taken[k]:
+                working[count] = k
+                is_taken[k] = True
+                count += 1
+    return working[:count], top - bottom
 
-    for pile in range(piles):
-        for k, excess in ((risers[pile], rises[pile] - bottom), (fallers[pile], top - falls[pile])):
-            if excess > tolerance / 4 and not taken[k]:
-                working[chosen], taken[k] = k, True
-                chosen += 1
-    return working[:chosen], top - bottom
+
+@compiled
+def _reverse(members: Ints) -> None:
+    """In place. Assigning a reversed slice would take numba seconds to compile."""
+    for front in range(len(members) // 2):
+        back = len(members) - 1 - front
+        members[front], members[back] = members[back], members[front]
+
+
+@compiled
+def _extremes_of_piles(
+    problem: Problem, is_taken: Bools, piles: int
+) -> tuple[Ints, Floats, Ints, Floats]:
+    """In place of a sort, deal the members that are not taken into piles.
+
+    Return each pile's member most eager to rise and its residual, and the same for falling.
+    """
+    _, lower, upper, beta, residual = problem
+    risers = np.zeros(piles, np.intp)
+    highest = np.full(piles, -np.inf)
+    fallers = np.zeros(piles, np.intp)
+    lowest = np.full(piles, np.inf)
+    for first in range(0, len(beta), piles):
+        # With `&` and with selections in place of branches, this loop runs on vectors.
+        for pile in range(min(piles, len(beta) - first)):
+            member = first + pile
+            k = np.uintp(member)
+            value = residual[k]
+            is_riser = (beta[k] < upper[k]) & ~is_taken[k] & (value > highest[pile])
+            is_faller = (beta[k] > lower[k]) & ~is_taken[k] & (value < lowest[pile])
+            highest[pile] = value if is_riser else highest[pile]
+            risers[pile] = member if is_riser else risers[pile]
+            lowest[pile] = value if is_faller else lowest[pile]
+            fallers[pile] = member if is_faller else fallers[pile]
+    return risers, highest, fallers, lowest
 
 
 @compiled
 def improve(
-    gram: Gram, problem: Problem, cache: Cache, working: Ints, gap: float, tolerance: float
+    gram: Gram, problem: Problem, cache: Cache, working: Ints, tolerance: float, max_steps: int
 ) -> tuple[Ints, Floats, int]:
-    """Solve the working set roughly. Return the members that moved, how far, and the SMO steps."""
+    """Solve the working set. Return the members that moved, how far, and the SMO steps."""
     count = len(working)
-    local = np.empty((4, count))
+    residual = np.empty(count)
+    beta = np.empty(count)
+    lower = np.empty(count)
+    upper = np.empty(count)
     for at, k in enumerate(working):
-        local[0, at], local[1, at] = problem.residual[k], problem.beta[k]
-        local[2, at], local[3, at] = problem.lower[k], problem.upper[k]
-    block = block_of(gram, problem.members, cache, working)
-    # Polishing is wasted while members outside the set are far from right.
-    enough = max(0.5 * tolerance, 0.1 * gap)
-    steps = optimise(
-        block, local[0], local[1], local[2], local[3], enough, _STEPS_PER_MEMBER * count
-    )
-    changed, moves, moved = np.empty(count, np.intp), np.empty(count), 0
+        residual[at] = problem.residual[k]
+        beta[at] = problem.beta[k]
+        lower[at] = problem.lower[k]
+        upper[at] = problem.upper[k]
+    block = block_of(gram, problem.positions, cache, working)
+    max_steps = min(max_steps, _STEPS_PER_MEMBER * count)
+    steps = optimise(block, residual, beta, lower, upper, tolerance, max_steps)
+
+    moved = np.empty(count, np.intp)
+    moves = np.empty(count)
+    moved_count = 0
     for at, k in enumerate(working):
-        if local[1, at] != problem.beta[k]:
-            changed[moved], moves[moved] = k, local[1, at] - problem.beta[k]
-            problem.beta[k] = local[1, at]
-            moved += 1
-    return changed[:moved], moves[:moved], steps
-
-
-@compiled
-def intercept(problem: Problem) -> float:
-    """The mean residual of the free members, or the middle of the range that the others allow."""
-    _, lower, upper, beta, residual = problem
-    total, free, top, bottom = 0.0, 0, -np.inf, np.inf
-    for k in range(len(beta)):
-        if lower[k] < beta[k] < upper[k]:
-            total, free = total + residual[k], free + 1
-        elif beta[k] < upper[k]:
-            top = max(top, residual[k])
-        elif beta[k] > lower[k]:
-            bottom = min(bottom, residual[k])
-    return total / free if free else (top + bottom) / 2
-
-
-def violators(problem: Problem) -> int:
-    """How many members would move, if the intercept stayed as it is."""
-    _, lower, upper, beta, residual = problem
-    excess = residual - intercept(problem)
-    return int(np.count_nonzero(np.where(excess > 0, beta < upper, beta > lower)))
+        if beta[at] != problem.beta[k]:
+            moved[moved_count] = k
+            moves[moved_count] = beta[at] - problem.beta[k]
+            problem.beta[k] = beta[at]
+            moved_count += 1
+    return moved[:moved_count], moves[:moved_count], steps
