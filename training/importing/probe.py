@@ -1,27 +1,39 @@
 """The encoding of a scikit-learn pipeline, measured by running it.
 
 `steps` has shown that the pipeline is affine in its numbers and one-hot features. So a base row,
-and that row with one cell changed at a time, give the whole map, whatever the steps' options.
+and that row with one cell changed at a time, give the whole map, whatever the steps' options. How
+far the output moves for one such change is called its *response*.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from ...compute.arrays import Array, Floats, Matrix, csr, dense, stack
+from ...compute.arrays import Array, Floats, Matrix, Sparse, csr, dense, squared_lengths, stack
 from ...errors import InputError
-from ...models.columns.schema import Category, Column, Number, cell_text
+from ...models.columns.category import Category
+from ...models.columns.number import Number
+from ...models.columns.spelling import cell_text
 from .steps import Categories
 
 _FAR = 2.0**40  # a step this long measures a slope to full precision, whatever the offset
+_NO_SLOPE = 1e-20  # a smaller slope is rounding noise
+_SAME_RESPONSE = 1e-12  # and so is a smaller squared distance
 _TILE_ROWS = 256
 
 
-@dataclass
+class Measured(NamedTuple):
+    column: Number | Category
+    responses: Sparse  # to each of the column's features
+
+
+@dataclass(kw_only=True)
 class Preprocessing:
+    """The steps before the SVM."""
+
     steps: list[Any]
     width: int
     names: list[str] | None  # if it was fitted on a data frame
@@ -29,65 +41,100 @@ class Preprocessing:
 
     def __call__(self, cells: Array) -> Matrix:
         """The SVM's input for rows of objects."""
-        data: Any = cells if self.categories else cells.astype(np.float64)
         if self.names:
-            try:
-                import pandas as pd
-            except ImportError:
-                raise InputError("This model was fitted on a data frame: install pandas.") from None
-            data = pd.DataFrame(data, columns=self.names, dtype=object)
-            numbers = [name for at, name in enumerate(self.names) if at not in self.categories]
-            data = data.astype(dict.fromkeys(numbers, float))
+            return self.transform(self._as_frame(cells, self.names))
+        if self.categories:
+            return self.transform(cells)
+        return self.transform(cells.astype(np.float64))
+
+    def transform(self, data: Any) -> Matrix:
         for step in self.steps:
             data = step.transform(data)
-        return csr(data) if sparse.issparse(data) else np.asarray(data, dtype=np.float64)
+        if sparse.issparse(data):
+            return csr(data)
+        return np.asarray(data, dtype=np.float64)
 
     @cached_property
     def base(self) -> Array:
         """Zero in each number column, and an unknown value in each category column."""
         row = np.full(self.width, 0.0, dtype=object)
-        for at, (values, _) in self.categories.items():
-            is_text = any(isinstance(value, str) for value in values)
-            row[at] = max(map(str, values), key=len) + "?" if is_text else 2 * abs(max(values)) + 1
+        for at, categories in self.categories.items():
+            row[at] = _unknown_value(categories.values)
         return row
 
-    def responses(self, changes: list[tuple[int, Any]]) -> Matrix:
-        """How the output moves for each (column, value): sparse, (changes, outputs)."""
+    def measure(self, at: int, name: str) -> Measured | None:
+        """One input column, or None if it changes nothing."""
+        if at in self.categories:
+            return self._measure_category(at, name)
+        return self._measure_number(at, name)
+
+    def _measure_number(self, at: int, name: str) -> Measured | None:
+        response = self._responses(at, [_FAR]) / _FAR
+        slope = response.toarray()[0]
+        if np.abs(slope).max() < _NO_SLOPE:
+            return None
+        blank = self._response_to_blank(at, np.nan)
+        if blank is None:
+            return Measured(Number(name=name, fill=0.0), response)
+        fill = float(blank @ slope / (slope @ slope))
+        return Measured(Number(name=name, fill=fill, blanks=True), response)
+
+    def _measure_category(self, at: int, name: str) -> Measured:
+        values, blank_value = self.categories[at]
+        responses = self._responses(at, values)
+        blank = self._response_to_blank(at, blank_value)
+        if blank is None:
+            blank = np.zeros(responses.shape[1])
+        squared_distances = squared_lengths(responses) - 2 * (responses @ blank) + blank @ blank
+        fill = common = int(squared_distances.argmin())
+        if squared_distances[fill] > _SAME_RESPONSE:  # a blank is a value of its own
+            fill = len(values)
+            common = 0
+            responses = csr(stack([responses, csr(blank[None])]))
+        column = Category(
+            name=name,
+            values=tuple(cell_text(value) for value in values),
+            fill=fill,
+            blanks=bool(blank.any()),
+            common=common,
+        )
+        return Measured(column, responses)
+
+    def _responses(self, at: int, values: list[Any]) -> Sparse:
+        """To each of `values` in one column: (values, outputs)."""
         parts = []
-        for top in range(0, len(changes), _TILE_ROWS):
-            tile = changes[top : top + _TILE_ROWS]
+        for top in range(0, len(values), _TILE_ROWS):
+            tile = values[top : top + _TILE_ROWS]
             cells = np.tile(self.base, (len(tile) + 1, 1))
-            for row, (at, value) in enumerate(tile, 1):
+            for row, value in enumerate(tile, start=1):
                 cells[row, at] = value
             outputs = dense(self(cells))
             parts.append(csr(outputs[1:] - outputs[0]))
-        return stack(parts)
+        return csr(stack(parts))
 
-    def measure(self, at: int, name: str) -> tuple[Column, Matrix] | None:
-        """A column, and the response to each of its features. None if it changes nothing."""
-        values = self.categories[at].values if at in self.categories else None
-        responses = self.responses([(at, value) for value in values or [_FAR]])
-        blank = self._response_to_blank(at)
-        if values is None:
-            slope = responses.toarray()[0] / _FAR
-            if np.abs(slope).max() < 1e-20:
-                return None
-            fill = 0.0 if blank is None else float(blank @ slope / (slope @ slope))
-            return Number(name, fill, blanks=blank is not None), responses / _FAR
-        blank = np.zeros(responses.shape[1]) if blank is None else blank
-        gaps = responses.multiply(responses).sum(axis=1) - 2 * responses @ blank + blank @ blank
-        fill = int(gaps.argmin())
-        if gaps[fill] > 1e-12:
-            fill, responses = len(values), stack([responses, csr(blank[None])])
-        common = fill % len(values)
-        return Category(
-            name, tuple(map(cell_text, values)), fill, bool(blank.any()), common
-        ), responses
-
-    def _response_to_blank(self, at: int) -> Floats | None:
-        blank = self.categories[at].blank if at in self.categories else np.nan
+    def _response_to_blank(self, at: int, blank: Any) -> Floats | None:
+        """None if the pipeline takes no blank in this column."""
         try:
-            response: Floats = self.responses([(at, blank)]).toarray()[0]
+            response: Floats = self._responses(at, [blank]).toarray()[0]
         except (ValueError, TypeError):
             return None
-        return response if np.isfinite(response).all() else None
+        if not np.isfinite(response).all():
+            return None
+        return response
+
+    def _as_frame(self, cells: Array, names: list[str]) -> Any:
+        try:
+            import pandas as pd  # not a dependency
+        except ImportError:
+            raise InputError("This model was fitted on a data frame: install pandas.") from None
+        numbers = [name for at, name in enumerate(names) if at not in self.categories]
+        frame = pd.DataFrame(cells, columns=names, dtype=object)
+        return frame.astype(dict.fromkeys(numbers, float))
+
+
+def _unknown_value(values: list[Any]) -> Any:
+    """Of the same type as `values`, and none of them."""
+    if any(isinstance(value, str) for value in values):
+        longest = max(map(str, values), key=len)
+        return longest + "?"
+    return 2 * abs(max(values)) + 1

@@ -1,106 +1,53 @@
 """The scikit-learn steps that can be converted: they impute, one-hot encode, or are affine."""
 
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 from sklearn.compose import ColumnTransformer
-from sklearn.decomposition import PCA, FastICA
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
     MaxAbsScaler,
-    MinMaxScaler,
     OneHotEncoder,
     RobustScaler,
     StandardScaler,
 )
-from sklearn.svm import SVC, LinearSVC, NuSVC
 
 from ...errors import InputError
-from ...models.columns.schema import is_blank
-
-_SCALERS = (StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler)
+from ...models.columns.spelling import is_blank
+from .unpickling import PROJECTIONS, SCALERS, Placeholder
+from .upgrading import upgrade
 
 # For each column at some point of a pipeline, the input column that it still is, or else None.
-Origins = list[int | None]
-
-
-def split(estimator: Any) -> tuple[list[Any], Any]:
-    """The steps before the SVM, and the SVM."""
-    estimator = getattr(estimator, "best_estimator_", estimator)
-    if type(estimator) is Pipeline:
-        *before, last = (step for _, step in estimator.steps)
-        more, svm = split(last)
-        return [step for step in before if step not in (None, "passthrough")] + more, svm
-    if type(estimator) not in (SVC, NuSVC, LinearSVC):
-        _refuse(estimator, "it is not an SVC, NuSVC or LinearSVC")
-    if not hasattr(estimator, "classes_"):
-        _refuse(estimator, "it has not been fitted")
-    if (kernel := getattr(estimator, "kernel", "linear")) not in ("linear", "rbf"):
-        _refuse(estimator, f"its kernel is {kernel!r}, not linear or rbf")
-    if getattr(estimator, "break_ties", False) and len(estimator.classes_) > 2:
-        _refuse(estimator, "it has break_ties=True")
-    return [], estimator
+Origins: TypeAlias = list[int | None]
 
 
 class Categories(NamedTuple):
     values: list[Any]
-    # scikit-learn tells None from NaN, and this is the one that it was fitted on.
-    blank: Any = np.nan
+    blank: Any = np.nan  # scikit-learn tells None from NaN, and this is the one it was fitted on
+
+
+def split(estimator: Any) -> tuple[list[Any], Any]:
+    """The steps before the last, and the last. Of a search, the best estimator is taken."""
+    estimator = getattr(estimator, "best_estimator_", estimator)
+    upgrade(estimator)
+    if type(estimator) is not Pipeline:
+        return [], estimator
+    *before, last = (step for _, step in estimator.steps)
+    steps = [step for step in before if step not in (None, "passthrough")]
+    inner_steps, svm = split(last)
+    return steps + inner_steps, svm
 
 
 def find_categories(steps: list[Any], width: int) -> dict[int, Categories]:
-    """Each input column that is one-hot encoded.
+    """Each input column that is one-hot encoded. A step that cannot be converted is refused.
 
     Each encoder is also set to accept unknown values, as every model here does.
     """
-    found: dict[int, Categories] = {}
-    imputes_none: set[int | None] = set()
-
-    def follow(step: Any, origins: Origins) -> Origins:
-        kind = type(step)
-        if step in (None, "passthrough") or (kind is FunctionTransformer and step.func is None):
-            return origins
-        if kind is Pipeline:
-            for _, inner in step.steps:
-                origins = follow(inner, origins)
-            return origins
-        if kind is ColumnTransformer:
-            inputs = step._transformer_to_input_indices
-            used = [(name, part) for name, part, _ in step.transformers_ if part != "drop"]
-            parts = [
-                follow(part, [origins[at] for at in inputs[n]]) for n, part in used if inputs[n]
-            ]
-            return [origin for part in parts for origin in part]
-        if kind is SimpleImputer:
-            if step.add_indicator or not is_blank(step.missing_values):
-                _refuse(step, "it adds indicators, or takes a value other than NaN as missing")
-            imputes_none.update(origins if step.missing_values is None else ())
-            return [o for o, fill in zip(origins, step.statistics_, strict=True) if fill == fill]
-        if kind is OneHotEncoder:
-            for origin, values in zip(origins, step.categories_, strict=True):
-                if origin is None:
-                    _refuse(step, "it reads a column that an earlier step has changed")
-                blanks = [value for value in values if is_blank(value)]
-                if len(blanks) > 1 or len(blanks) == len(values):
-                    _refuse(step, "a column has only blanks, or has both None and NaN")
-                # A float32 stays one, so that 0.1 is spelt 0.1.
-                known = list(values) if values.dtype.kind == "f" else values.tolist()
-                blank = None if origin in imputes_none else blanks[0] if blanks else np.nan
-                found[origin] = Categories([v for v in known if not is_blank(v)], blank)
-            step.handle_unknown = step.handle_unknown.replace("error", "ignore")
-            return [None] * len(step.get_feature_names_out())
-        if getattr(step, "clip", False):
-            _refuse(step, "it has clip=True")
-        if kind not in (*_SCALERS, PCA, FastICA):
-            _refuse(step, "it is not an imputer, scaler, OneHotEncoder, PCA or FastICA")
-        return [None] * (len(origins) if kind in _SCALERS else len(step.components_))
-
-    origins: Origins = list(range(width))
-    for step in steps:
-        origins = follow(step, origins)
-    return found
+    tracer = _Tracer()
+    tracer.follow_all(steps, list(range(width)))
+    return tracer.categories
 
 
 def keeps_zeros(step: Any) -> bool:
@@ -109,5 +56,84 @@ def keeps_zeros(step: Any) -> bool:
     return type(step) in (StandardScaler, MaxAbsScaler, RobustScaler) and not centres
 
 
-def _refuse(step: Any, reason: str) -> NoReturn:
+def refuse(step: Any, reason: str) -> NoReturn:
     raise InputError(f"{type(step).__name__} cannot be converted: {reason}.")
+
+
+class _Tracer:
+    """Follows the input columns through the steps. Each method returns its step's `Origins`."""
+
+    def __init__(self) -> None:
+        self.categories: dict[int, Categories] = {}
+        self._blank_as_none: set[int | None] = set()
+
+    def follow_all(self, steps: list[Any], origins: Origins) -> Origins:
+        for step in steps:
+            origins = self._follow(step, origins)
+        return origins
+
+    def _follow(self, step: Any, origins: Origins) -> Origins:
+        kind = type(step)
+        if step in (None, "passthrough") or (kind is FunctionTransformer and step.func is None):
+            return origins
+        if kind is Pipeline:
+            return self.follow_all([inner for _, inner in step.steps], origins)
+        if kind is ColumnTransformer:
+            return self._follow_parts(step, origins)
+        if kind is SimpleImputer:
+            return self._follow_imputer(step, origins)
+        if kind is OneHotEncoder:
+            return self._follow_encoder(step, origins)
+        if kind in PROJECTIONS:
+            return [None] * len(step.components_)
+        if kind not in SCALERS:
+            refuse(step, "it is not an imputer, scaler, OneHotEncoder, PCA or FastICA")
+        if getattr(step, "clip", False):
+            refuse(step, "it has clip=True")
+        return [None] * len(origins)
+
+    def _follow_parts(self, step: Any, origins: Origins) -> Origins:
+        outputs = []
+        for name, part, _ in step.transformers_:
+            inputs = [origins[at] for at in step._transformer_to_input_indices[name]]
+            if part != "drop" and inputs:
+                outputs += self._follow(part, inputs)
+        return outputs
+
+    def _follow_imputer(self, step: Any, origins: Origins) -> Origins:
+        if step.add_indicator or not is_blank(step.missing_values):
+            refuse(step, "it adds indicators, or takes a value other than NaN as missing")
+        if step.missing_values is None:
+            self._blank_as_none.update(origins)
+        outputs = []
+        for origin, fill in zip(origins, step.statistics_, strict=True):
+            is_dropped = fill != fill  # NaN, for a column that was all blank
+            if not is_dropped:
+                outputs.append(origin)
+        return outputs
+
+    def _follow_encoder(self, step: Any, origins: Origins) -> Origins:
+        for origin, values in zip(origins, step.categories_, strict=True):
+            if origin is None:
+                refuse(step, "it reads a column that an earlier step has changed")
+            categories = _categories_of(step, values)
+            if origin in self._blank_as_none:
+                categories = categories._replace(blank=None)
+            self.categories[origin] = categories
+        if step.handle_unknown == "error":
+            step.handle_unknown = "ignore"
+        return [None] * len(step.get_feature_names_out())
+
+
+def _categories_of(encoder: Any, values: Any) -> Categories:
+    if any(isinstance(value, Placeholder) for value in values):
+        refuse(encoder, "it has categories that are not text, numbers or booleans")
+    blanks = [value for value in values if is_blank(value)]
+    if len(blanks) > 1 or len(blanks) == len(values):
+        refuse(encoder, "a column has only blanks, or has both None and NaN")
+    if values.dtype.kind != "f":  # a float32 stays one, so that 0.1 is spelt 0.1
+        values = values.tolist()
+    known = [value for value in values if not is_blank(value)]
+    if blanks:
+        return Categories(known, blank=blanks[0])
+    return Categories(known)
