@@ -1,13 +1,28 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+# The numeric core, the estimator, the importer, and stored models: where old libraries would show.
+CORE_TESTS := tests/training/solvers tests/training/importing/test_import.py \
+	tests/training/test_estimator.py tests/models/test_formats.py tests/compute
+
+.PHONY: demo test test-lowest lint
 
 demo: .venv/installed
 	$(BIN)/svmserve demo
 
+# A file's tests stay in one process, where they share its servers.
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# Each of our own requirements at the lowest version that pyproject.toml allows.
+test-lowest: .venv/installed-dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable .
+	$(BIN)/uv pip freeze --quiet --python .venv/lowest --exclude-editable > .venv/lowest/pins.txt
+	$(BIN)/uv pip install --quiet --python .venv/lowest --constraint .venv/lowest/pins.txt \
+		httpx hypothesis pandas psutil pytest
+	NUMBA_CACHE_DIR="$(CURDIR)/.venv/lowest/numba" \
+		.venv/lowest/bin/pytest -W default $(CORE_TESTS)
 
 # mypy needs the package's folder to have the package's name.
 lint: .venv/installed-dev
