@@ -28,14 +28,14 @@ class FolderBackend:
         self._has_held_files = False
 
     def names(self) -> list[str]:
-        with self._reporting("read"):
-            return [entry for entry in self._entries() if layout.is_name(entry)]
+        """Without the folders that this user may not read, which are another's."""
+        return [name for name in self._named_entries() if os.access(self._root / name, os.R_OK)]
 
     def versions(self, name: str) -> list[int]:
         with self._reporting("read"):
             try:
                 entries = os.listdir(self._root / name)  # noqa: PTH208
-            except (*_ABSENT, PermissionError):  # the folder may be another user's
+            except _ABSENT:
                 self._entries()
                 return []
         self._has_held_files = True
@@ -47,8 +47,12 @@ class FolderBackend:
         sizes = []
         with self._reporting("read"):
             for file in manifest.FILES:
-                with suppress(*_ABSENT, PermissionError):
-                    sizes.append(os.stat(f"{self.location}/{name}/{version}/{file}").st_size)  # noqa: PTH116
+                try:
+                    sizes.append(self._stat(f"{name}/{version}/{file}").st_size)
+                except _ABSENT:
+                    continue
+                except PermissionError:  # reading it will say so
+                    sizes.append(0)
             if not sizes:
                 self._entries()
                 return None
@@ -112,7 +116,7 @@ class FolderBackend:
         for name, version in sorted(watched):
             checksum_files[name].append(f"{name}/{version}/{manifest.CHECKSUMS}")
         revisions: dict[str, Hashable] = {}
-        for name in self.names():
+        for name in self._named_entries():
             paths = [name, f"{name}/{layout.STATE_FILE}", *checksum_files[name]]
             revisions[name] = tuple(map(self._status, paths))
         return revisions
@@ -120,11 +124,18 @@ class FolderBackend:
     def _status(self, path: str) -> Hashable:
         """Unlike the time of modification, the inode and its time of change cannot be copied."""
         try:
-            # A server does this thousands of times a second, and a Path would triple the cost.
-            status = os.stat(f"{self.location}/{path}")  # noqa: PTH116
+            status = self._stat(path)
         except OSError as error:
             return error.errno
         return status.st_ino, status.st_ctime_ns, status.st_size
+
+    def _stat(self, path: str) -> os.stat_result:
+        # A server does this thousands of times a second, and a Path would cost more than the call.
+        return os.stat(f"{self.location}/{path}")  # noqa: PTH116
+
+    def _named_entries(self) -> list[str]:
+        with self._reporting("read"):
+            return [entry for entry in self._entries() if layout.is_name(entry)]
 
     def _entries(self) -> list[str]:
         """What the root holds. This is also the check that a missing file is truly missing.
