@@ -15,6 +15,8 @@ from .spelling import Spellings, cell_text, is_blank, loose_spelling, unpadded_s
 UNSEEN = -1.0  # the cell of a value that training never saw
 BLANK = -2.0  # stands for NaN where a cell is used as an index
 
+_LISTED_VALUES = 4
+
 
 class Category(BaseColumn, frozen=True, dict=True, tag="category"):
     """A column of named values. Blanks take the index `fill`.
@@ -51,6 +53,13 @@ class Category(BaseColumn, frozen=True, dict=True, tag="category"):
         return self.values[self.common]
 
     @property
+    def summary(self) -> str:
+        listed = ", ".join(self.values[:_LISTED_VALUES])
+        if len(self.values) > _LISTED_VALUES:
+            return f"{listed} and {len(self.values) - _LISTED_VALUES} more"
+        return listed
+
+    @property
     def usual_range(self) -> tuple[float, float]:
         return 0, self.width
 
@@ -73,8 +82,7 @@ class Codes(dict[object, float]):
 
     def __init__(self, values: tuple[str, ...]) -> None:
         super().__init__({value: float(index) for index, value in enumerate(values)})
-        self._spellings = [Spellings(values, loose_spelling)]
-        self._spellings.append(Spellings(values, unpadded_spelling))
+        self._spellings = [Spellings(values, key) for key in (loose_spelling, unpadded_spelling)]
 
     def __missing__(self, value: object) -> float:
         if is_blank(value):
@@ -98,17 +106,18 @@ class CategoryBlock(DenseBlock):
     def __init__(self, placement: Placement[Category]) -> None:
         self.entries_per_row = len(placement.cells)
         self.cells = placement.cells
-        codes = [np.array([c.fill, UNSEEN, *range(c.width)], np.intp) for c in placement.columns]
-        counts = np.array([len(own) for own in codes])
+        slots = [_slot_codes(column) for column in placement.columns]
+        counts = np.array([len(own) for own in slots])
         widths = np.array([column.width for column in placement.columns])
         self._blank_slots = (np.cumsum(counts) - counts).astype(np.float64)
         self.zero_slots = self._blank_slots - BLANK  # each column's slot for index 0
         self._first_column_slots = counts[0]
 
-        code = np.concatenate(codes)
-        place = np.repeat(np.cumsum(widths) - widths, counts) + code.clip(min=0)
-        self._features = placement.features[place]
-        self._values = np.where(code == UNSEEN, 0, placement.scale[place])
+        codes = np.concatenate(slots)
+        first_features = np.cumsum(widths) - widths  # among this block's own
+        own_features = first_features.repeat(counts) + codes.clip(min=0)
+        self._features = placement.features[own_features]
+        self._values = np.where(codes == UNSEEN, 0, placement.scale[own_features])
 
     def entries(self, rows: Rows) -> Entries:
         slots = self._slots(rows)
@@ -134,3 +143,8 @@ class CategoryBlock(DenseBlock):
         places = rows.cells.take(self.cells, axis=1) + self.zero_slots
         slots: Ints = np.fmax(places, self._blank_slots).astype(np.intp)  # fmax passes over NaN
         return slots
+
+
+def _slot_codes(column: Category) -> Ints:
+    """The index that each of a column's slots stands for."""
+    return np.array([column.fill, UNSEEN, *range(column.width)], dtype=np.intp)

@@ -47,6 +47,11 @@ class BaseColumn(Struct, frozen=True, forbid_unknown_fields=True, tag_field="kin
         raise NotImplementedError
 
     @property
+    def summary(self) -> str:
+        """A few words on what training saw, for the report."""
+        raise NotImplementedError
+
+    @property
     def usual_range(self) -> tuple[float, float]:
         """The lowest and the highest cell that training prepared the model for."""
         raise NotImplementedError

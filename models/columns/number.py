@@ -48,6 +48,12 @@ class Number(BaseColumn, frozen=True, tag="number"):
         return float(f"{self.fill:.12g}")  # a median such as 0.30000000000000004 reads badly
 
     @property
+    def summary(self) -> str:
+        if self.low is None or self.high is None:
+            return "a number"
+        return f"{self.low:g} to {self.high:g}"
+
+    @property
     def usual_range(self) -> tuple[float, float]:
         if self.low is None or self.high is None:
             return -math.inf, math.inf
@@ -55,7 +61,7 @@ class Number(BaseColumn, frozen=True, tag="number"):
 
     @property
     def unusual_message(self) -> str:
-        return f"it is outside the training range, {self.low:g} to {self.high:g}"
+        return f"it is outside the training range, {self.summary}"
 
 
 class NumberBlock(DenseBlock):

@@ -1,105 +1,106 @@
 """The picture that explains an SVM: its regions, boundary, margins and support vectors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from contourpy import contour_generator
 
 from ...compute.arrays import Array, Floats, squared_lengths
 from ...models.columns.encoding import Encoding
+from ...models.columns.rows import Rows
 from ...models.inspection.typicality import Picture
 from ...models.model import Model
-from ...models.svm.machines import Linear, Machine, Rbf
-from ...models.svm.scorer import Scorer
+from ...models.svm.machines import Linear, Machine
+from .axes import Axis, draw_axis
 
-WIDTH, HEIGHT = 720, 480
+WIDTH = 720
+HEIGHT = 480
 _CELL = 4  # pixels between the points that are scored
+_SHOWN_QUANTILES = (0.002, 0.998)  # an outlier would squeeze the other rows into a corner
+_PADDING = 0.07
 
 
-@dataclass(frozen=True)
-class Axis:
-    title: str
-    ticks: list[tuple[float, str]]  # pixel and text
+@dataclass(frozen=True, kw_only=True)
+class Boundary:
+    regions: list[str]  # an SVG path around what each class wins
+    margins: str  # an SVG path along all the margins
+    points: list[tuple[list[float], int, float]]  # the pixel, the class, and 1 on or in the margin
+    axes: list[Axis]
+    is_exact: bool  # whether the plane is the whole of the machine's space
 
 
-def draw_boundary(model: Model, picture: Picture) -> dict[str, Any]:
+def draw_boundary(model: Model, picture: Picture) -> Boundary:
     points = picture.points.copy()
     if not picture.axes[:, 1].any():
         points[:, 1] = np.random.default_rng(0).random(len(points))  # spread out, to be seen
-    low, high = np.quantile(points, [0.002, 0.998], axis=0)
-    pad = np.where(high > low, (high - low) * 0.07, 1)
-    low, high = low - pad, high + pad
+    low, high = np.quantile(points, _SHOWN_QUANTILES, axis=0)
+    padding = np.where(high > low, (high - low) * _PADDING, 1)
+    low = low - padding
+    high = high + padding
 
-    def to_pixels(places: Floats) -> Floats:
-        share = (places - low) / (high - low)
-        return np.column_stack([share[:, 0] * WIDTH, (1 - share[:, 1]) * HEIGHT]).round(1)
+    across = np.arange(0, WIDTH + 1, _CELL)
+    down = np.arange(0, HEIGHT + 1, _CELL)
+    grid_shares = np.stack(np.meshgrid(across / WIDTH, 1 - down / HEIGHT), axis=-1)
+    grid = (low + grid_shares * (high - low)).reshape(-1, 2) * picture.axes.any(axis=0)
+    machine = _on_plane(model.machine, picture)
+    scorer = replace(model.scorer, encoding=Encoding.identity(2), machine=machine)
+    _, scores = scorer.decide(Rows(grid))
+    shape = (len(model.classes), len(down), len(across))
 
-    across, down = np.arange(0, WIDTH + 1, _CELL), np.arange(0, HEIGHT + 1, _CELL)
-    shares = np.stack(np.meshgrid(across / WIDTH, 1 - down / HEIGHT), axis=-1)
-    grid = (low + shares * (high - low)).reshape(-1, 2) * picture.axes.any(axis=0)
-    machine, classes = _on_plane(model.machine, picture), len(model.classes)
-    scores = Scorer(Encoding.identity(2), machine, model.rule, classes).decide(grid)[1]
-    regions, margins = _contours(across, down, scores.T.reshape(classes, len(down), len(across)))
-    dots = (to_pixels(points), picture.labels.astype(int), picture.is_support)
-    return {
-        "regions": regions,
-        "margins": margins,
-        "points": list(zip(*(column.tolist() for column in dots), strict=True)),
-        "axes": [_axis(model, at, low[at], high[at]) for at in (0, 1)],
-        "is_exact": model.encoding.features <= 2,
-    }
+    shares = (points - low) / (high - low)
+    pixels = np.column_stack([shares[:, 0] * WIDTH, (1 - shares[:, 1]) * HEIGHT]).round(1)
+    labels = picture.labels.astype(int).tolist()
+    ends = np.column_stack([low, high])
+    return Boundary(
+        regions=_regions(across, down, scores.T.reshape(shape)),
+        margins=_margins(across, down, model.decision.unshifted(scores).T.reshape(shape)),
+        points=list(zip(pixels.tolist(), labels, picture.is_support.tolist(), strict=True)),
+        axes=[
+            draw_axis(model.encoding, 0, ends[0], (0, WIDTH)),
+            draw_axis(model.encoding, 1, ends[1], (HEIGHT, 0)),
+        ],
+        is_exact=model.encoding.features <= 2,
+    )
 
 
-def _contours(across: Array, down: Array, scores: Floats) -> tuple[list[str], str]:
-    """SVG paths: one around the region that each class wins, and one along all the margins."""
-    trace = partial(contour_generator, across, down, line_type="Separate", fill_type="OuterOffset")
-    regions, margins = list[str](), list[str]()
+_trace = partial(contour_generator, line_type="Separate", fill_type="OuterOffset")
+
+
+def _regions(across: Array, down: Array, scores: Floats) -> list[str]:
+    """`scores` is (classes, down, across)."""
     second, best = np.sort(scores, axis=0)[-2:]
+    regions = []
     for own in scores:
-        shapes = trace(own - np.where(own == best, second, best)).filled(0, np.inf)
-        rings = [ring for xy, at in zip(*shapes, strict=True) for ring in np.split(xy, at[1:-1])]
+        lead = own - np.where(own == best, second, best)
+        rings = []
+        for corners, ring_starts in zip(*_trace(across, down, lead).filled(0, np.inf), strict=True):
+            rings += np.split(corners, ring_starts[1:-1])
         regions.append("".join(_path(ring) + "Z" for ring in rings))
-        margins += map(_path, trace(own).lines(1))
-    return regions, "".join(margins)
+    return regions
+
+
+def _margins(across: Array, down: Array, scores: Floats) -> str:
+    lines: list[Array] = []
+    for own in scores:
+        lines += map(np.asarray, _trace(across, down, own).lines(1))
+    return "".join(map(_path, lines))
 
 
 def _on_plane(machine: Machine, picture: Picture) -> Machine:
     """A machine of two features that answers as `machine` does on the plane."""
-    origin, axes = picture.origin, picture.axes
+    origin = picture.origin
+    axes = picture.axes
     if isinstance(machine, Linear):
         return Linear(axes.T @ machine.weights, machine.intercepts + origin @ machine.weights)
     # The kernel splits into a factor along the plane, and a fixed one for the distance off it.
     vectors = machine.vectors
     along = vectors @ axes - origin @ axes
-    lengths = squared_lengths(vectors) - 2 * vectors @ origin + origin @ origin
-    off = (lengths - (along**2).sum(axis=1)).clip(min=0)
-    coefficients = machine.coefficients * np.exp(-machine.gamma * off)
-    return Rbf(along, coefficients, machine.groups, machine.intercepts, machine.gamma)
+    squares = squared_lengths(vectors) - 2 * (vectors @ origin) + origin @ origin
+    off = (squares - (along**2).sum(axis=1)).clip(min=0)
+    coefficients = machine.coefficients * np.exp(-machine.kernel.gamma * off)
+    return replace(machine, vectors=along, coefficients=coefficients)
 
 
-def _axis(model: Model, at: int, low: float, high: float) -> Axis:
-    """A column in its own units where the plane is that column's, and else a component."""
-    schema, encoding = model.schema, model.encoding
-    if at >= encoding.features:
-        return Axis("", [])
-    title = f"principal component {at + 1}"
-    if encoding.features <= 2 and encoding.projection is None:
-        if schema.categories or schema.sparse_width or not encoding.scale[at]:
-            title = f"feature {at + 1}"
-        else:
-            title = schema.names[at]
-            low, high = encoding.offset[at] + np.array([low, high]) / encoding.scale[at]
-    rough = abs(high - low) / 6
-    steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(rough))
-    step = steps[steps >= rough][0]
-    first, last = np.ceil(min(low, high) / step), np.floor(max(low, high) / step)
-    values = np.arange(first, last + 1) * step + 0.0  # no -0
-    shares = (values - low) / (high - low)
-    pixels = ((1 - shares) * HEIGHT if at else shares * WIDTH).round(1).tolist()
-    return Axis(title, [(p, f"{v:.12g}") for p, v in zip(pixels, values, strict=True)])
-
-
-def _path(line: Any) -> str:
+def _path(line: Array) -> str:
     return "M" + " ".join(f"{x:.1f},{y:.1f}" for x, y in line)

@@ -10,7 +10,6 @@ import svmserve
 from svmserve.models.store.registry import Registry
 from svmserve.training.report.page import render
 
-
 STORES = sorted(path for path in (ROOT / "tests" / "fixtures").glob("format-*") if path.is_dir())
 
 

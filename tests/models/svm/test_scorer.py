@@ -14,8 +14,10 @@ from sklearn.svm import SVC
 
 import svmserve
 from svmserve.models.columns.encoding import Encoding
+from svmserve.models.columns.rows import Rows
 from svmserve.models.svm.expansion import Expansion
 from svmserve.models.svm.kernel_blocks import KernelTo
+from svmserve.models.svm.kernels import RbfKernel
 from svmserve.models.svm.machines import Rbf
 from svmserve.models.svm.scorer import Scorer
 
@@ -35,22 +37,33 @@ def fitted(seed, columns, classes, C, gamma, rule="ovo"):
     X, y = blobs(1200, columns, classes, seed, spread=1.5)
     svm = SVC(C=C, gamma=gamma, decision_function_shape="ovo").fit(X[:200], y[:200])
     groups = svm.n_support_ if classes > 2 else np.array([len(svm.support_)])
-    machine = Rbf(svm.support_vectors_, svm.dual_coef_, groups, svm.intercept_, gamma)
+    machine = Rbf(
+        vectors=svm.support_vectors_,
+        coefficients=svm.dual_coef_,
+        groups=groups,
+        intercepts=svm.intercept_,
+        kernel=RbfKernel(gamma),
+    )
     encoding = Encoding.identity(columns)
-    return svm, Scorer(encoding, machine, rule if classes > 2 else "binary", classes), X[200:]
+    rule = rule if classes > 2 else "binary"
+    return (
+        svm,
+        Scorer(encoding=encoding, machine=machine, rule=rule, classes=classes),
+        Rows(X[200:]),
+    )
 
 
 @given(problems)
 def test_margins_are_scikit_learns(problem):
     svm, scorer, rows = fitted(**problem)
-    expected = svm.decision_function(rows).reshape(len(rows), -1)
+    expected = svm.decision_function(rows.cells).reshape(len(rows), -1)
     np.testing.assert_allclose(scorer.margins(rows), expected, rtol=0, atol=1e-6)
 
 
 @given(problems)
 def test_float32_stays_within_its_bound_and_gives_the_float64_labels(problem):
     _, scorer, rows = fitted(**problem)
-    quick, bounds = Expansion(scorer.machine, np.float32).evaluate(rows)
+    quick, bounds = Expansion(scorer.machine, np.float32).evaluate(rows.cells)
     assert (np.abs(quick - scorer.margins(rows)).max(axis=1) <= bounds).all()
     np.testing.assert_array_equal(scorer.labels(rows), scorer.decide(rows)[1].argmax(axis=1))
 
@@ -59,7 +72,7 @@ def test_float32_stays_within_its_bound_and_gives_the_float64_labels(problem):
 def test_the_vote_rule_gives_libsvms_labels(problem):
     svm, scorer, rows = fitted(**problem, rule="vote")
     decided = np.abs(scorer.margins(rows)).min(axis=1) > 1e-9
-    np.testing.assert_array_equal(scorer.labels(rows)[decided], svm.predict(rows)[decided])
+    np.testing.assert_array_equal(scorer.labels(rows)[decided], svm.predict(rows.cells)[decided])
 
 
 @given(problems, st.integers(1, 70))
@@ -73,19 +86,25 @@ def test_a_rows_answer_does_not_depend_on_its_batch(problem, size):
 def test_labels_are_exact_a_hair_from_the_boundary():
     _, scorer, rows = fitted(0, 7, 2, 2048, 0.1)
     sides = scorer.labels(rows)
-    low, high = rows[sides == 0][:300], rows[sides == 1][:300]
+    low, high = rows.cells[sides == 0][:300], rows.cells[sides == 1][:300]
     for _ in range(30):
         middle = (low + high) / 2
-        is_high = scorer.margins(middle) > 0
+        is_high = scorer.margins(Rows(middle)) > 0
         low, high = np.where(is_high, low, middle), np.where(is_high, middle, high)
-    assert (scorer.labels(low) == 0).all() and (scorer.labels(high) == 1).all()
+    assert (scorer.labels(Rows(low)) == 0).all() and (scorer.labels(Rows(high)) == 1).all()
 
 
 def test_badly_scaled_rows_keep_their_digits():
     rng = np.random.default_rng(0)
     vectors = np.column_stack([rng.uniform(0, 1e8, 100), rng.normal(size=100)])
     rows, weights = vectors + rng.normal(0, 0.5, vectors.shape), rng.normal(size=(1, 100))
-    machine = Rbf(vectors, weights, np.array([100]), np.zeros(1), 0.5)
+    machine = Rbf(
+        vectors=vectors,
+        coefficients=weights,
+        groups=np.array([100]),
+        intercepts=np.zeros(1),
+        kernel=RbfKernel(0.5),
+    )
     expected = np.exp(-0.5 * cdist(rows, vectors, "sqeuclidean")) @ weights.T
     margins, _ = Expansion(machine, np.float64).evaluate(rows)
     np.testing.assert_allclose(margins, expected, rtol=0, atol=1e-6)
@@ -101,14 +120,14 @@ def test_the_kernel_is_the_formula_on_every_layout(width, density):
 @pytest.mark.parametrize("options", [{}, {"pca": 3, "whiten": True}, {"scale": "minmax"}])
 def test_a_folded_linear_model_equals_its_encoding_and_weights(options):
     model = svmserve.train(people(), kernel="linear", C=1, **options).model
-    rows = np.array([[30, 4e4, 0], [np.nan, 9e4, 2], [70, 1e4, -1], [50, 5e4, np.nan]])
+    rows = Rows(np.array([[30, 4e4, 0], [np.nan, 9e4, 2], [70, 1e4, -1], [50, 5e4, np.nan]]))
     expected = model.encoding.encode(rows) @ model.machine.weights + model.machine.intercepts
     np.testing.assert_allclose(model.scorer.margins(rows), expected, atol=1e-12)
 
 
 def test_memory_does_not_grow_with_rows_times_vectors():
     _, scorer, rows = fitted(0, 7, 6, 1, 30)
-    rows = np.tile(rows, (100, 1))
+    rows = Rows(np.tile(rows.cells, (100, 1)))
     scorer.labels(rows[:5000])
     tracemalloc.start()
     scorer.labels(rows)
@@ -120,11 +139,13 @@ def test_memory_does_not_grow_with_rows_times_vectors():
 def test_a_processor_without_wide_vectors_gives_the_same_answers(tmp_path):
     code = """
 import numpy as np
+from svmserve.models.svm.kernels import RbfKernel
 from svmserve.models.svm.machines import Rbf
 from svmserve.models.svm.expansion import Expansion
 from svmserve.compute.simd import BYTES
 X = np.random.default_rng(0).normal(size=(50, 3))
-margins, _ = Expansion(Rbf(X, X.T[:1], np.array([50]), np.ones(1), 1.0), float).evaluate(X)
+parts = {"groups": np.array([50]), "intercepts": np.ones(1), "kernel": RbfKernel(1.0)}
+margins, _ = Expansion(Rbf(vectors=X, coefficients=X.T[:1], **parts), float).evaluate(X)
 expected = np.exp(-((X[:, None] - X) ** 2).sum(axis=2)) @ X[:, :1] + 1
 print(BYTES, np.abs(margins - expected).max() < 1e-12)
 """
