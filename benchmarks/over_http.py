@@ -35,8 +35,10 @@ def suite(data, folder):
 def prepare(table, folder, C, gamma, scale):
     """Train the same model in svmserve and for the peers."""
     table = table.loc[:, table.nunique() > 1]
-    table.to_csv(path := folder / "table.csv", index=False)
-    kernel, scaling = "rbf" if gamma else "linear", "standard" if scale else "none"
+    path = folder / "table.csv"
+    table.to_csv(path, index=False)
+    kernel = "rbf" if gamma else "linear"
+    scaling = "standard" if scale else "none"
     options = {"kernel": kernel, "C": C, "gamma": gamma, "scale": scaling}
     model = svmserve.train(path, name="m", store=folder / "store", promote=True, **options)
     for peer in ("sklearn", "intelex"):
@@ -54,7 +56,8 @@ def prepare(table, folder, C, gamma, scale):
 def compare(title, table, folder, peers=PEERS, counts=(1, 1000), routes=(), **settings):
     """`routes` are measured by position, besides /predict in each form."""
     model, table = prepare(table, folder, **settings)
-    forms, loads = ("name", "position", *routes), defaultdict(dict)
+    forms = ("name", "position", *routes)
+    loads = defaultdict(dict)
     cases = [
         (table.sample(count, replace=True, random_state=0), form)
         for count in counts
@@ -71,15 +74,17 @@ def compare(title, table, folder, peers=PEERS, counts=(1, 1000), routes=(), **se
         for rows, form in cases:
             call = as_json(rows, form)._replace(path=f"/{form}" if form in routes else "/predict")
             calls = {f"/{form}" if form in routes else f"by {form}": call}
-            if form == "position" and len(rows) > 1 and not model.model.schema.categories:
-                calls["as a binary tensor"] = _binary(rows)
+            if form == "position" and len(rows) > 1 and model.model.schema.is_numeric:
+                calls["as a binary tensor"] = as_binary(rows)
             for how, call in calls.items():
-                load, theirs = _measure(url, call, model, rows, folder), loads[len(rows), form]
+                load = _measure(url, call, model, rows, folder)
+                theirs = loads[len(rows), form]
                 lowest = min(found.p99 for found in theirs.values())
                 note = (
                     f"{1 / load.seconds:,.0f}/s; p99 {duration(load.p99)}, peers {duration(lowest)}"
                 )
-                case = f"HTTP, {title}, {len(rows):,} row{'s' * (len(rows) > 1)} {how}"
+                unit = "row" if len(rows) == 1 else "rows"
+                case = f"HTTP, {title}, {len(rows):,} {unit} {how}"
                 yield Row(
                     case, load.seconds, {name: each.seconds for name, each in theirs.items()}, note
                 )
@@ -96,7 +101,7 @@ def _mixed_load(title, table, folder):
     return f"| HTTP, {title}, 1 row under load | {duration(load.seconds)} | | | {note} |"
 
 
-def _binary(rows):
+def as_binary(rows):
     content = rows.to_numpy(float).tobytes()
     tensor = {
         "name": "x",

@@ -27,6 +27,7 @@ end
 class Load(NamedTuple):
     seconds: float  # for each request, which is one over the throughput
     p99: float
+    requests: int
 
 
 class Call(NamedTuple):
@@ -60,7 +61,8 @@ def wrk(url, call, folder, connections, seconds=3):
     requests, microseconds, p99, failures = map(float, output.splitlines()[-1].split())
     if failures:
         raise RuntimeError(f"{failures:.0f} requests to {call.path} failed")
-    return Load(microseconds / 1e6 / max(requests, 1), p99 / 1e6)
+    seconds_each = microseconds / 1e6 / max(requests, 1)
+    return Load(seconds=seconds_each, p99=p99 / 1e6, requests=int(requests))
 
 
 def free_port():
@@ -71,8 +73,10 @@ def free_port():
 @contextmanager
 def running(command, port, ready, cwd, env, pinned=True):
     """Yields the URL and the process, once the path `ready` answers."""
-    command = ["taskset", "-c", SERVER_CORE, *command] if pinned else command
-    url, log = f"http://127.0.0.1:{port}", cwd / "server.log"
+    if pinned:
+        command = ["taskset", "-c", SERVER_CORE, *command]
+    url = f"http://127.0.0.1:{port}"
+    log = cwd / f"server-{port}.log"
     with log.open("w") as output:
         process = subprocess.Popen(
             list(map(str, command)),
@@ -101,10 +105,14 @@ def running(command, port, ready, cwd, env, pinned=True):
         process.wait()
 
 
-def ours(folder, *options, pinned=True):
+def ours(folder, *options, pinned=True, tree=None):
+    """`tree` is a copy of the source to serve from, in a folder named svmserve."""
     port = free_port()
     command = [SVMSERVE, "serve", "--store", folder / "store", "--port", port, *options]
-    return running(command, port, "/readyz", folder, {"SVMSERVE_API_KEY": KEY}, pinned)
+    env = {"SVMSERVE_API_KEY": KEY}
+    if tree:
+        env["PYTHONPATH"] = str(tree.parent)
+    return running(command, port, "/readyz", folder, env, pinned)
 
 
 def peer(name, folder, model, table, pinned=True):
@@ -119,19 +127,15 @@ def peer(name, folder, model, table, pinned=True):
         (folder / "model-settings.json").write_text(
             json.dumps(served | {"parameters": {"uri": str(model)}})
         )
-        command, ready = (
-            [python_of("mlserver").with_name("mlserver"), "start", "."],
-            "/v2/models/m/ready",
-        )
+        command = [python_of("mlserver").with_name("mlserver"), "start", "."]
+        ready = "/v2/models/m/ready"
     elif name == "BentoML":
         env["BENTOML_HOME"] = str(folder / "bentoml")
         command = [python_of("sklearn"), "-m", "bentoml", "serve", "with_bentoml:Peer", *listen]
         ready = "/readyz"
     else:
-        env["PEER_ONNX"] = "1" * ("ONNX" in name)
+        env["PEER_ONNX"] = "1" if "ONNX" in name else ""
         python = python_of("intelex" if "intelex" in name else "sklearn")
-        command, ready = (
-            [python, "-m", "uvicorn", "with_fastapi:app", "--no-access-log", *listen],
-            "/docs",
-        )
+        command = [python, "-m", "uvicorn", "with_fastapi:app", "--no-access-log", *listen]
+        ready = "/docs"
     return running(command, port, ready, folder, env, pinned)

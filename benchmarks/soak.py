@@ -17,7 +17,8 @@ SECONDS = 600
 def suite(data, folder):
     table = load_digits(as_frame=True).frame.rename(columns={"target": "label"})
     model = svmserve.train(table, name="m", store=folder / "store", C=10, gamma=0.01)
-    registry, rows = Registry(folder / "store"), table[list(model.columns)]
+    registry = Registry(folder / "store")
+    rows = table[list(model.columns)]
     small, large = (as_json(rows[:count], "name")._replace(path="/predict") for count in (1, 1000))
     with (
         servers.ours(folder, "--workers", 2, pinned=False) as (url, process),
@@ -27,20 +28,19 @@ def suite(data, folder):
             pool.submit(servers.wrk, url, call, folder, count, SECONDS)
             for call, count in ((small, 8), (large, 2))
         ]
-        memory, changes = [], 0
+        memory = []
+        changes = 0
         while not loads[0].done():
             changes += 1
-            if changes % 3:
-                registry.promote(
-                    registry.add("m", model.model).tag, "production" if changes % 2 else "shadow"
-                )
-            else:
+            if changes % 3 == 0:
                 registry.rollback("m")
+            else:
+                alias = "production" if changes % 2 else "shadow"
+                registry.promote(registry.add("m", model.model).tag, alias)
             time.sleep(3)
-            memory.append(
-                sum(w.memory_info().rss for w in psutil.Process(process.pid).children()) / 2**20
-            )
-        requests = sum(SECONDS / load.result().seconds for load in loads)
+            workers = psutil.Process(process.pid).children()
+            memory.append(sum(worker.memory_info().rss for worker in workers) / 2**20)
+        requests = sum(load.result().requests for load in loads)
     fifth = len(memory) // 5
     peaks = ", ".join(f"{max(memory[at * fifth : (at + 1) * fifth]):.0f}" for at in range(5))
     note = f"{requests:,.0f} requests, none failed; {changes} changes; "

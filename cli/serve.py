@@ -42,7 +42,7 @@ _no_auth = option("--no-auth", is_flag=True, help="Without a key, answer other m
 @option("--max-body-mb", type=float, help="[default: 16]")
 @option("--max-rows", type=int, help="In one request. [default: 10000]")
 @option("--max-in-flight", type=int, help="Large requests a worker. [default: 16]")
-@option("--max-held-mb", type=float, help="Of bodies and replies a worker. [default: 400]")
+@option("--max-held-mb", type=float, help="Of bodies and replies a worker. [default: 320]")
 @option("--max-loaded-mb", type=float, help="Of models a worker. [default: 1024]")
 @options.store
 def serve(cors: tuple[str, ...], **given: Any) -> None:

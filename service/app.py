@@ -245,6 +245,8 @@ class SvmService:
         os.environ[_METRICS_FOLDER] = folder
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
         os.environ.pop("BENTOML_CONTAINERIZED", None)  # with it, a dead worker stays dead
+        # glibc would keep a heap for each thread, and what one has freed is no use to another.
+        os.environ.setdefault("MALLOC_ARENA_MAX", "1")
 
     @_on_shutdown
     def finish(self) -> None:

@@ -36,7 +36,7 @@ class ServiceSettings(BaseSettings):
     max_rows: int = Field(default=10_000, ge=1, le=100_000)
     # These three hold for each worker.
     max_in_flight: PositiveInt = 16  # large requests
-    max_held_mb: PositiveFloat = 400  # bodies and replies
+    max_held_mb: PositiveFloat = 320  # bodies and replies
     max_loaded_mb: PositiveFloat = 1024  # models
 
     @field_validator("api_key")

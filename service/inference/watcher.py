@@ -25,14 +25,10 @@ class StoreWatcher:
 
     def start(self) -> None:
         """Load what fits of the production versions, and then follow the store."""
-        give_up_at = time.monotonic() + _STARTUP_PATIENCE_SECONDS
         names = self._readable_names()
-        while self._catalog.default and not names and time.monotonic() < give_up_at:
-            time.sleep(_POLL_SECONDS)
-            names = self._readable_names()
         self._note_names(names)
         if self._catalog.default:
-            self._follow(self._catalog.default)
+            self._load_default(self._catalog.default)
         for name in names:
             if self._catalog.count_bytes() >= self._catalog.max_bytes / 2:
                 break
@@ -54,6 +50,17 @@ class StoreWatcher:
             outcomes = [self._follow(reference) for reference in references]
             if all(outcomes):
                 self._settled.add(name)
+
+    def _load_default(self, reference: str) -> None:
+        give_up_at = time.monotonic() + _STARTUP_PATIENCE_SECONDS
+        while time.monotonic() < give_up_at:
+            had_models = bool(self._readable_names())
+            self._follow(reference)
+            if self._catalog.loaded(reference):
+                return
+            if had_models and self._readable_names():
+                return  # the store is there, so waiting would not help
+            time.sleep(_POLL_SECONDS)
 
     def _unsettled_references(self) -> dict[str, set[str]]:
         references = set(self._catalog.stamps())
