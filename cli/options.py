@@ -14,10 +14,10 @@ PATH = click.Path(path_type=Path)
 model = argument("model", help="NAME (its production version), NAME:3, NAME:latest or NAME:ALIAS.")
 store = option(
     "--store",
-    type=PATH,
+    metavar="FOLDER",
     envvar="SVMSERVE_STORE",
     show_envvar=True,
-    help="The folder of models. [default: BentoML's store]",
+    help="The folder or s3:// URL of the models. [default: BentoML's store]",
 )
 json = option("--json", "as_json", is_flag=True, help="Print JSON.")
 promote = option("--promote", is_flag=True, help="Put the version in production.")
@@ -26,12 +26,13 @@ scheduler = option("--scheduler", metavar="ADDRESS", help="A Dask scheduler to w
 _READING = (
     option(
         "--format",
-        type=Choice(["csv", "parquet", "jsonl", "excel", "libsvm"]),
+        type=Choice(["csv", "parquet", "feather", "jsonl", "json", "excel", "libsvm"]),
         help="The input's format, if its name and first bytes do not show it.",
     ),
     option("--sheet", help="The sheet of a workbook. [default: the first table]"),
     option("--separator", help="The character between the cells of a CSV file."),
     option("--decimal", type=Choice([".", ","]), help="The decimal mark."),
+    option("--missing", metavar="TEXT", multiple=True, help="A cell that holds this is a blank."),
     option("--encoding", help="The text encoding, such as cp1251."),
     option("--header/--no-header", default=None, help="Whether the file names its columns."),
 )

@@ -1,29 +1,39 @@
 """Whole tables with labels, read to train a model or to test one."""
 
 import hashlib
+import logging
+import os
 from collections.abc import Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from ..compute.arrays import Floats, Ints, Matrix, is_dense
-from ..compute.threads import one_core, parallel_map
+from ..compute.arrays import Floats, Ints
 from ..errors import InputError
-from ..models.columns.schema import Label, Schema, normal_spelling
-from .cells.conversion import distinct, numbers
-from .cells.guessing import BadCellError, Learned, learn_column
+from ..models.columns.rows import Rows
+from ..models.columns.schema import Schema
+from ..models.columns.spelling import Label
+from .cells.conversion import distinct
+from .cells.guessing import LEARNERS
 from .cells.labels import BLANK, UNKNOWN, learn_labels, match_labels
-from .collect import cell_error, read_all, take_rows
-from .formats.header import TARGET_NAMES
-from .reader import Reader, find_column
-from .sources import is_path, open_table
-from .table import Chunk, Piece, ReadOptions, Table
+from .cells.learned import BadCellError
+from .cells.numbers import numbers
+from .collect import WholeTable, join, parse_all, read_whole
+from .inputs import InputFile, is_path
+from .learning import learn_dense, learn_sparse, told_apart
+from .names import find_column, find_target, own_name, places_of
+from .reader import ParsedRows, Reader
+from .sources import open_table, parts_of
+from .table import ReadOptions
 
-_THREADS_FROM_ROWS = 5000  # on shorter columns, threads would mostly wait for the GIL
+_MOST_UNKNOWN_LABELS = 0.1  # past this share of the rows, the file has other classes altogether
+_LISTED_CLASSES = 8
+_LISTED_LABELS = 20
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,7 @@ class Roles:
     """What the user has said about the columns of a training table."""
 
     target: str | None = None
+    _: KW_ONLY
     drop: Sequence[str] = ()
     number: Sequence[str] = ()
     category: Sequence[str] = ()
@@ -38,10 +49,10 @@ class Roles:
     group: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Dataset:
     schema: Schema
-    rows: Matrix
+    rows: Rows
     labels: Ints  # indices of `classes`; in a test set, negative for a class that the model lacks
     classes: tuple[Label, ...]
     weights: Floats | None = None
@@ -51,128 +62,177 @@ class Dataset:
 
 def read_training(source: Any, roles: Roles, options: ReadOptions, labels: Any = None) -> Dataset:
     """Learn a schema from a table, and read the table by it."""
-    with open_table(source, options, [roles.target] if roles.target else [], labels) as table:
-        whole = read_all(table, range(len(table.names)))
-
-    def find(name: str) -> int:
-        return find_column(name, table.names, table.source)
-
+    whole = read_whole(source, options, roles.target, labels)
+    table = whole.table
     target = len(table.names) - 1 if labels is not None else find_target(table, roles.target)
-    classes, codes = learn_labels(
-        whole.columns[target], table.typed, target in map(find, roles.category)
-    )
-    if not len(labelled := np.flatnonzero(codes != BLANK)):
-        raise InputError(f"{table.source} has no rows with a label.")
-    blank_labels = len(codes) - len(labelled)
-    whole = take_rows(whole, labelled) if blank_labels else whole
+    kinds = {find_column(name, table): kind for kind in LEARNERS for name in getattr(roles, kind)}
+    classes, codes = _classes(whole, target, exact=kinds.get(target) == "category")
+    labelled = _labelled(codes, table.source)
+    if len(labelled) < len(codes):
+        whole = whole.take(labelled)
 
-    left_out = {find(name): "dropped" for name in roles.drop}
-    weights = groups = None
-    if roles.weight:
-        left_out[at := find(roles.weight)] = "the weights"
-        weights = _weights(table, whole, at)
-    if roles.group:
-        left_out[at := find(roles.group)] = "the groups"
-        groups = distinct(whole.columns[at])[1]
-    if target in left_out:
-        raise InputError(f"The target {table.names[target]!r} cannot also be {left_out[target]}.")
-    schema = Schema(target=table.names[target], layout=tuple(table.names))
-    if whole.sparse is not None:
-        schema, rows = _learn_sparse(schema, whole.sparse, counts_from_one=not table.typed)
+    set_aside = _set_aside(whole, roles)
+    if target in set_aside:
+        raise InputError(f"The target {table.names[target]!r} cannot also be {set_aside[target]}.")
+    weights = _weights(whole, roles.weight)
+    if whole.sparse is None:
+        inputs = learn_dense(whole, options, target=target, kinds=kinds, left_out=set_aside)
     else:
-        kinds = {find(name): "number" for name in roles.number}
-        kinds |= {find(name): "category" for name in roles.category}
-        inputs = [at for at in whole.columns if at != target and at not in left_out]
-        with one_core() if len(labelled) < _THREADS_FROM_ROWS else nullcontext():
-            found = parallel_map(lambda at: _learn(table, whole, at, kinds.get(at)), inputs)
-        left_out |= {at: why for at, why in zip(inputs, found, strict=True) if isinstance(why, str)}
-        if not (learned := [column for column in found if isinstance(column, Learned)]):
-            reasons = "".join(f"; {table.names[at]!r} is {why}" for at, why in left_out.items())
-            raise InputError(f"{table.source} has no column to learn from{reasons[:300]}.")
-        schema = Schema(tuple(each.column for each in learned), schema.target, schema.layout)
-        rows = np.stack([each.values for each in learned], axis=1)
+        inputs = learn_sparse(whole, whole.sparse, target=target)
+
+    names = told_apart(table.names)
     facts = {
-        "file": PurePath(table.source).name if is_path(source) else None,
-        "sha256": _digest(source, rows, codes),
+        "file": PurePath(_name_of(source)).name if is_path(source) else None,
+        "sha256": _digest(source, inputs.rows, codes),
         "rows": len(labelled),
-        "blank_labels": blank_labels,
-        "left_out": {table.names[at]: left_out[at] for at in sorted(left_out)},
+        "blank_labels": len(codes) - len(labelled),
+        "passed_over": whole.passed_over,
+        "missing_cells": _missing_cells(inputs.schema, inputs.rows),
+        "left_out": {names[at]: reason for at, reason in sorted(inputs.left_out.items())},
     }
-    return Dataset(schema, rows, codes[labelled], classes, weights, groups, facts)
+    _log_passed_over(whole.passed_over, source)
+    return Dataset(
+        schema=inputs.schema,
+        rows=inputs.rows,
+        labels=codes[labelled],
+        classes=classes,
+        weights=weights,
+        groups=_groups(whole, roles.group),
+        facts=facts,
+    )
 
 
 def read_test(
     source: Any, schema: Schema, classes: Sequence[Label], options: ReadOptions
 ) -> Dataset:
     """Read labelled rows by a model's schema."""
-    with open_table(source, options, schema.names) as table:
-        reader = Reader.match(schema, table, keep=[schema.target])
-        whole = read_all(table, [*reader.positions, *reader.kept])
-    batch = reader.read(Piece(lambda _: whole, 1.0), allow_blank=True)  # as training does
-    if batch.errors:
-        raise InputError(f"{table.source}: {next(iter(batch.errors.values()))}.")
-    return with_labels(schema, batch.rows, batch.kept[0], classes, table.source)
+    parts: list[ParsedRows] = []
+    labels = []
+    for part in parts_of(source):
+        with open_table(part, options, schema) as table:
+            reader = Reader.match(schema, table, keep=[schema.target])
+            chunks = parse_all(table, reader.wanted)
+        for chunk in chunks:
+            parsed = reader.convert(chunk, allow_blank=True)  # as training does
+            if parsed.errors:
+                raise InputError(f"{table.source}: {next(iter(parsed.errors.values()))}.")
+            parts.append(parsed)
+            labels.append(chunk.columns[reader.kept[0]])
+
+    rows = Rows.concatenate([parsed.rows for parsed in parts])
+    if not len(rows):
+        raise InputError(f"{_name_of(source)} has no rows.")
+    missing = table.notation.missing
+    test = with_labels(schema, rows, join(labels), classes, _name_of(source), missing)
+    test.facts["passed_over"] = sum(parsed.passed_over for parsed in parts)
+    _log_passed_over(test.facts["passed_over"], source)
+    return test
 
 
 def with_labels(
-    schema: Schema, rows: Matrix, labels: pa.Array, classes: Sequence[Label], source: str
+    schema: Schema,
+    rows: Rows,
+    labels: pa.Array,
+    classes: Sequence[Label],
+    source: str,
+    missing: Sequence[str] = (),
 ) -> Dataset:
-    if len(labels) != rows.shape[0]:
-        raise InputError(f"There are {rows.shape[0]:,} rows and {len(labels):,} labels.")
-    codes, unknown = match_labels(labels, classes)
-    if (codes == UNKNOWN).sum() > len(codes) / 10:
-        known = ", ".join(map(repr, classes[:8]))
+    if len(labels) != len(rows):
+        raise InputError(f"There are {len(rows):,} rows and {len(labels):,} labels.")
+    codes, unknown = match_labels(labels, classes, (*schema.missing, *missing))
+    if np.count_nonzero(codes == UNKNOWN) > _MOST_UNKNOWN_LABELS * len(codes):
+        known = ", ".join(map(repr, classes[:_LISTED_CLASSES]))
         raise InputError(f"{source} has the label {unknown[0]!r}; the model knows {known}.")
-    if not len(labelled := np.flatnonzero(codes != BLANK)):
-        raise InputError(f"{source} has no rows with a label.")
-    facts = {"blank_labels": len(codes) - len(labelled), "unknown_labels": unknown[:20]}
-    return Dataset(schema, rows[labelled], codes[labelled], tuple(classes), facts=facts)
+    labelled = _labelled(codes, source)
+    facts = {
+        "blank_labels": len(codes) - len(labelled),
+        "passed_over": 0,
+        "unknown_labels": unknown[:_LISTED_LABELS],
+    }
+    return Dataset(
+        schema=schema,
+        rows=rows[labelled],
+        labels=codes[labelled],
+        classes=tuple(classes),
+        facts=facts,
+    )
 
 
-def find_target(table: Table, name: str | None) -> int:
-    if name is not None:
-        return find_column(name, table.names, table.source)
-    if not table.names:
-        raise InputError("Give the labels as the second argument.")
-    if not table.has_header:
-        return len(table.names) - 1
-    usual = [at for at, name in enumerate(table.names) if normal_spelling(name) in TARGET_NAMES]
-    if len(usual) != 1:
-        raise InputError(f"Name the column to predict with --target, such as {table.names[-1]!r}.")
-    return usual[0]
+def _name_of(source: Any) -> str:
+    if is_path(source):
+        return InputFile(os.fspath(source)).name
+    return "the data"
 
 
-def _learn(table: Table, whole: Chunk, at: int, kind: str | None) -> Learned | str:
+def _classes(whole: WholeTable, target: int, exact: bool) -> tuple[tuple[Label, ...], Ints]:
+    table = whole.table
     try:
-        return learn_column(table.names[at], whole.columns[at], table.notation, kind)
-    except BadCellError as error:
-        raise cell_error(table, whole, error.row, table.names[at], str(error)) from None
-
-
-def _learn_sparse(schema: Schema, rows: Matrix, counts_from_one: bool) -> tuple[Schema, Matrix]:
-    if not rows.nnz or not np.isfinite(rows.data).all():
-        raise InputError("Sparse rows must hold some features, and only finite ones.")
-    first = int(counts_from_one and rows.indices.min() > 0)
-    rows = rows[:, first:]
-    rows.sum_duplicates()
-    return Schema((), schema.target, schema.layout, rows.shape[1], first), rows
-
-
-def _weights(table: Table, whole: Chunk, at: int) -> Floats:
-    weights, _ = numbers(whole.columns[at], table.notation)
-    if len(bad := np.flatnonzero(~(weights >= 0))):
-        raise cell_error(
-            table, whole, bad[0], table.names[at], "a weight must be a number from 0 up"
+        return learn_labels(
+            whole.columns[target], typed=table.typed, exact=exact, missing=table.notation.missing
         )
+    except BadCellError as error:
+        raise whole.cell_error(error.row, target, str(error)) from None
+
+
+def _labelled(codes: Ints, source: str) -> Ints:
+    rows = np.flatnonzero(codes != BLANK)
+    if not len(rows):
+        raise InputError(f"{source} has no rows with a label.")
+    return rows
+
+
+def _set_aside(whole: WholeTable, roles: Roles) -> dict[int, str]:
+    """The columns that the user has made something other than inputs, with what they are."""
+    table = whole.table
+    set_aside = {}
+    for name in roles.drop:
+        (positions,) = places_of([own_name(name, table)], table.names, table.source)
+        set_aside |= dict.fromkeys(positions, "dropped")
+    if roles.weight:
+        set_aside[find_column(roles.weight, table)] = "the weights"
+    if roles.group:
+        set_aside[find_column(roles.group, table)] = "the groups"
+    return set_aside
+
+
+def _weights(whole: WholeTable, name: str | None) -> Floats | None:
+    if not name:
+        return None
+    position = find_column(name, whole.table)
+    weights = numbers(whole.columns[position], whole.table.notation).values
+    bad_rows = np.flatnonzero(~(weights >= 0))
+    if len(bad_rows):
+        raise whole.cell_error(int(bad_rows[0]), position, "a weight must be a number from 0 up")
     return weights
 
 
-def _digest(source: Any, rows: Matrix, labels: Ints) -> str:
+def _groups(whole: WholeTable, name: str | None) -> Ints | None:
+    if not name:
+        return None
+    _, places = distinct(whole.columns[find_column(name, whole.table)])
+    return places
+
+
+def _missing_cells(schema: Schema, rows: Rows) -> dict[str, int]:
+    counts = np.count_nonzero(np.isnan(rows.cells), axis=0).tolist()
+    return {name: count for name, count in zip(schema.names, counts, strict=True) if count}
+
+
+def _log_passed_over(rows: int, source: Any) -> None:
+    if rows:
+        name = _name_of(source)
+        log.info("Rows of %s passed over as totals, notes or repeated headers: %d.", name, rows)
+
+
+def _digest(source: Any, rows: Rows, labels: Ints) -> str:
     """The hash of a local file as `sha256sum` gives it, or else of the rows as they were read."""
-    if is_path(source) and Path(source).is_file():
+    if is_path(source) and not InputFile(os.fspath(source)).is_download and Path(source).is_file():
         with Path(source).open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
+    arrays = [labels, rows.cells]
+    if rows.sparse is not None:
+        arrays = [labels, rows.sparse.indptr, rows.sparse.indices, rows.sparse.data]
     digest = hashlib.sha256()
-    for array in (labels, *([rows] if is_dense(rows) else [rows.indptr, rows.indices, rows.data])):
+    for array in arrays:
         digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()

@@ -48,6 +48,10 @@ class InputFile:
             return True
         return Path(self.path).is_fifo() or Path(self.path).is_char_device()
 
+    @property
+    def is_download(self) -> bool:
+        return _is_http(self.path)
+
     def identity(self) -> str | None:
         """A text that changes when the file does, or None if nothing would show a change."""
         if self.is_stream:
@@ -61,7 +65,7 @@ class InputFile:
             details = system.info(path)
             if tag := details.get("ETag"):
                 return f"{self.name} {tag}"
-            if _is_http(self.path):
+            if self.is_download:
                 return None
             return f"{self.name} {system.ukey(path)}"
 
@@ -69,7 +73,7 @@ class InputFile:
 def list_files(source: str | os.PathLike[str]) -> list[InputFile]:
     """The files that hold the source's rows, in order of name."""
     file = InputFile(os.fspath(source))
-    if _is_http(file.path) or file.is_stream:
+    if file.is_download or file.is_stream:
         return [file]
     system, path = locate_path(file.path)
     with storage_errors(file.name):

@@ -1,162 +1,175 @@
 """A table's cells as a model's rows. The schema decides each column's type, never the file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
-from ..compute.arrays import Matrix, csr
-from ..errors import InputError, did_you_mean
-from ..models.columns.schema import Category, Number, Schema, Spellings
-from .cells.conversion import codes, numbers, without_unit
+from ..compute.arrays import Array, Ints, Sparse, csr
+from ..errors import InputError
+from ..models.columns.rows import Rows
+from ..models.columns.schema import Schema
+from .cells.converters import CONVERTERS
 from .cells.notation import Notation
 from .formats.memory import open_memory
 from .formats.record_keys import missing_key
-from .sources import naming
-from .table import Chunk, Piece, Table, locate
+from .names import find_columns, names_for_model
+from .streams import naming
+from .table import Chunk, Hints, Piece, ReadOptions, Table, Wanted, locate
+
+_ALL_BLANK = "every column that the model reads is blank"
 
 
-@dataclass
+@dataclass(kw_only=True)
 class ParsedRows:
-    rows: Matrix  # one with an error keeps its place, and holds nothing of use
+    rows: Rows  # one with an error keeps its place, and holds nothing of use
     kept: list[pa.Array | list[Any]]
     lines: Sequence[int]
     errors: dict[int, str]  # by row, each naming its line and column
     unseen_features: int = 0  # entries of sparse rows past the model's width
-    passed_over: int = 0  # rows that are not data, such as totals
+    passed_over: int = 0  # rows that are not data, such as totals, and are not among these
 
 
-def find_column(name: str, names: Sequence[str], source: str) -> int:
-    at = Spellings(names).find(name)
-    if at is None:
-        hint = did_you_mean(name, names) or f"; it has {_list(names)}"
-        raise InputError(f"{source} has no column {name!r}{hint}.")
-    return at
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Reader:
     """A schema matched to one table's columns. It can be pickled, to read pieces elsewhere."""
 
     schema: Schema
     source: str
     positions: list[int]  # of the schema's columns
-    kept: list[int] = field(default_factory=list)
-    notation: Notation = field(default_factory=Notation.given)
-    unit: str = "line"
+    kept: list[int]  # of the columns to pass on as they are
+    notation: Notation
+    unit: str
 
     @classmethod
-    def match(cls, schema: Schema, table: Table, keep: Sequence[str] = ()) -> "Reader":
+    def match(cls, schema: Schema, table: Table, keep: Sequence[str] = ()) -> Self:
         if table.sparse != bool(schema.sparse_width):
             wanted = "sparse rows, such as LIBSVM text" if schema.sparse_width else "named columns"
             raise InputError(f"The model reads {wanted}, which {table.source} does not hold.")
-        names = table.names if table.has_header or table.sparse else _names_by_width(schema, table)
-        known = Spellings(names)
-        found = {known.find(name): name for name in schema.names}
-        found.pop(None, None)
-        if len(found) < len(schema.names):
-            missing = [name for name in schema.names if name not in found.values()]
-            hint = did_you_mean(missing[0], names) or f"; it has {_list(names)}"
-            raise InputError(f"{table.source} has no column {_list(missing)}{hint}.")
-        positions = [at for at in found if at is not None]
-        kept = [find_column(name, names, table.source) for name in keep]
-        return cls(schema, table.source, positions, kept, table.notation, table.unit)
+        names = names_for_model(schema, table)
+        return cls(
+            schema=schema,
+            source=table.source,
+            positions=find_columns(schema.names, names, table.source),
+            kept=[find_columns([name], names, table.source)[0] for name in keep],
+            notation=table.notation,
+            unit=table.unit,
+        )
 
-    def read(
-        self, piece: Piece, allow_blank: bool = False, strict_keys: bool = False
-    ) -> ParsedRows:
-        is_plain = [isinstance(c, Number) and not c.unit for c in self.schema.columns]
-        wanted = dict(zip(self.positions, is_plain, strict=True))
+    @property
+    def wanted(self) -> Wanted:
+        wanted = {}
+        for position, column in zip(self.positions, self.schema.columns, strict=True):
+            wanted[position] = CONVERTERS[type(column)].holds_bare_numbers(column)
+        return wanted | dict.fromkeys(self.kept, False)
+
+    def read(self, piece: Piece, strict_keys: bool = False) -> ParsedRows:
+        """Rows to score. With `strict_keys`, a record may lack only the optional columns."""
         with naming(self.source):
-            chunk = piece.parse(wanted | dict.fromkeys(self.kept, False))
-        unseen = 0
+            chunk = piece.parse(self.wanted)
+        return self.convert(chunk, strict_keys=strict_keys)
+
+    def convert(
+        self, chunk: Chunk, *, allow_blank: bool = False, strict_keys: bool = False
+    ) -> ParsedRows:
+        unseen_features = 0
         if chunk.sparse is None:
-            rows = self._dense(chunk, allow_blank)
+            rows = Rows(self._cells(chunk))
+            if not allow_blank:
+                for row in _blank_rows(rows.cells).tolist():
+                    chunk.errors.setdefault(row, (None, _ALL_BLANK))
             self._check_keys(chunk, rows, strict_keys)
         else:
-            rows, unseen = self._sparse(chunk.sparse)
-        errors = {
-            row: locate(self.unit, chunk.lines[row], *chunk.errors[row])
-            for row in sorted(chunk.errors)
-        }
-        kept = [chunk.values.get(at, chunk.columns[at]) for at in self.kept]
-        return ParsedRows(rows, kept, chunk.lines, errors, unseen)
+            features = self._features(chunk.sparse)
+            unseen_features = chunk.sparse.nnz - features.nnz
+            rows = Rows.from_sparse(features)
+        return ParsedRows(
+            rows=rows,
+            kept=[chunk.values.get(at, chunk.columns[at]) for at in self.kept],
+            lines=chunk.lines,
+            errors={
+                row: locate(self.unit, chunk.lines[row], *chunk.errors[row])
+                for row in sorted(chunk.errors)
+            },
+            unseen_features=unseen_features,
+            passed_over=chunk.passed_over,
+        )
 
-    def _dense(self, chunk: Chunk, allow_blank: bool) -> Matrix:
+    def _cells(self, chunk: Chunk) -> Array:
+        """(rows, columns). A bad cell is added to the chunk's errors."""
         by_column = np.empty((len(self.positions), len(chunk.lines)))
-        for out, column, at in zip(by_column, self.schema.columns, self.positions, strict=True):
-            if isinstance(column, Category):
-                out[:] = codes(chunk.columns[at], column)
-                continue
-            cells = without_unit(chunk.columns[at], column.unit)
-            out[:], problems = numbers(cells, self.notation)
-            for row, problem in problems.items():
+        for index, column in enumerate(self.schema.columns):
+            cells = chunk.columns[self.positions[index]]
+            converted = CONVERTERS[type(column)].convert(column, cells, self.notation)
+            by_column[index] = converted.values
+            for row, problem in converted.problems.items():
                 chunk.errors.setdefault(row, (column.name, str(problem)))
-        suspects = np.flatnonzero(np.isnan(by_column[0]) & (not allow_blank))
-        for row in suspects[np.isnan(by_column[:, suspects]).all(axis=0)].tolist():
-            chunk.errors.setdefault(row, (None, "every column that the model reads is blank"))
         return by_column.T
 
-    def _check_keys(self, chunk: Chunk, rows: Matrix, strict: bool) -> None:
-        if chunk.records:
-            problem_of = cache(partial(missing_key, schema=self.schema, strict=strict))
-            for row in np.flatnonzero(np.isnan(rows).any(axis=1)).tolist():
-                if problem := problem_of(tuple(chunk.records[row])):
-                    chunk.errors.setdefault(row, problem)
+    def _check_keys(self, chunk: Chunk, rows: Rows, strict: bool) -> None:
+        if not chunk.records:
+            return
+        problem_of = cache(partial(missing_key, schema=self.schema, strict=strict))
+        for row in np.flatnonzero(np.isnan(rows.cells).any(axis=1)).tolist():
+            problem = problem_of(tuple(chunk.records[row]))
+            if problem:
+                chunk.errors.setdefault(row, problem)
 
-    def _sparse(self, features: Matrix) -> tuple[Matrix, int]:
-        first, width = self.schema.first_index, self.schema.width
-        if first and features.nnz and features.indices.min() < first:
-            raise InputError(f"{self.source} counts features from 0, and the model from 1.")
-        features.resize(features.shape[0], max(features.shape[1], first + width))
-        rows = features[:, first : first + width]
-        return rows, features.nnz - rows.nnz
+    def _features(self, found: Sparse) -> Sparse:
+        """The model's features among those that a LIBSVM file numbers."""
+        first = self.schema.first_index
+        end = first + self.schema.width
+        if found.nnz:
+            lowest = found.indices.min()
+            if lowest < first:
+                raise InputError(f"{self.source} counts features from 0, and the model from 1.")
+            if first == 0 and lowest > 0 and found.indices.max() == end:
+                raise InputError(f"{self.source} counts features from 1, and the model from 0.")
+        found.resize(found.shape[0], max(found.shape[1], end))
+        return found[:, first:end]
 
 
-def read_rows(schema: Schema, data: Any) -> Matrix:
+def _blank_rows(cells: Array) -> Ints:
+    """The rows with no cell at all. Looking at one column first is many times as fast."""
+    suspects = np.flatnonzero(np.isnan(cells[:, 0]))
+    if not len(suspects):
+        return suspects
+    blank: Ints = suspects[np.isnan(cells[suspects]).all(axis=1)]
+    return blank
+
+
+def read_rows(schema: Schema, data: Any) -> Rows:
     """Data in memory as rows. Any bad one is an error."""
     if schema.sparse_width:
-        return _sparse_rows(schema, data)
-    is_matrix = type(data) is np.ndarray and data.shape[1:] == (len(schema.columns),)
-    # The usual case needs no conversion. A row of blanks, which is an error, starts with one.
-    if is_matrix and data.dtype.kind in "fiu" and not schema.categories:
-        blank = np.isnan(data[:, 0])
-        if not (np.count_nonzero(blank) and np.isnan(data[blank]).all(axis=1).any()):
-            return data
+        return Rows.from_sparse(_sparse_features(schema, data))
+    if _needs_no_conversion(schema, data):
+        return Rows(data)
     if isinstance(data, list) and not data:
-        return np.empty((0, schema.width))
+        return Rows(np.empty((0, schema.cells)))
     if isinstance(data, np.ma.MaskedArray):
         data = data.tolist()
-    table = open_memory(data, optional=[c.name for c in schema.columns if c.blanks])
+    table = open_memory(data, Hints(options=ReadOptions(), schema=schema))
     reader = Reader.match(schema, table)
-    batch = reader.read(next(table.pieces(reader.positions)), strict_keys=True)
-    if batch.errors:
-        raise InputError(f"The data cannot be scored: {next(iter(batch.errors.values()))}.")
-    return batch.rows
+    parsed = reader.read(next(table.pieces(reader.positions)), strict_keys=True)
+    if parsed.errors:
+        raise InputError(f"The data cannot be scored: {next(iter(parsed.errors.values()))}.")
+    return parsed.rows
 
 
-def _sparse_rows(schema: Schema, data: Any) -> Matrix:
-    rows = csr(data, dtype=np.float64)
-    if rows.ndim != 2 or rows.shape[1] != schema.width or not np.isfinite(rows.data).all():
+def _needs_no_conversion(schema: Schema, data: Any) -> bool:
+    if type(data) is not np.ndarray or data.dtype.kind not in "fiu":
+        return False
+    if data.shape[1:] != (schema.cells,) or not schema.is_numeric or schema.missing:
+        return False
+    # For one row, counting is several times as fast as finding.
+    return not np.count_nonzero(np.isnan(data[:, 0])) or not len(_blank_rows(data))
+
+
+def _sparse_features(schema: Schema, data: Any) -> Sparse:
+    features = csr(data, dtype=np.float64)
+    if features.shape[1:] != (schema.width,) or not np.isfinite(features.data).all():
         raise InputError(f"The model reads rows of {schema.width} finite numbers.")
-    return rows
-
-
-def _names_by_width(schema: Schema, table: Table) -> Sequence[str]:
-    """A table with no header is the training table, with or without its target, or the inputs."""
-    unlabelled = [name for name in schema.layout if name != schema.target]
-    for names in (schema.names, schema.layout, unlabelled):
-        if len(names) == len(table.names):
-            return names
-    raise InputError(
-        f"{table.source} has no header and {len(table.names)} columns, "
-        f"but the model reads {len(schema.names)}: {_list(schema.names)}."
-    )
-
-
-def _list(names: Sequence[str]) -> str:
-    more = f" and {len(names) - 8} more" if len(names) > 8 else ""
-    return ", ".join(repr(name[:40]) for name in names[:8]) + more
+    return features

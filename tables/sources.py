@@ -1,170 +1,116 @@
-"""The one way in: a path, URL, standard input or data in memory, opened as a table."""
+"""The one way in: a file or data in memory, opened as a table."""
 
-import io
-import lzma
-import os
-import shutil
-import sys
-import zipfile
-import zlib
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from pathlib import Path, PurePath
-from tempfile import TemporaryDirectory
-from typing import IO, Any
+from functools import partial
+from typing import Any
 
-import fsspec
 import pyarrow as pa
-from fsspec.compression import compr
 
 from ..errors import InputError
+from ..models.columns.schema import Schema
 from .formats.delimited import open_csv
-from .formats.json_lines import open_json_lines
-from .formats.libsvm import looks_like_libsvm, open_libsvm
+from .formats.json_records import open_json
+from .formats.libsvm import open_libsvm
 from .formats.memory import open_memory
+from .formats.recognition import format_of_file, format_of_text
 from .formats.text import Text
-from .inputs import InputFile
-from .table import Format, Piece, ReadOptions, Table
+from .inputs import InputFile, is_path, list_files
+from .streams import naming, open_file, seekable
+from .table import Chunk, Hints, OpenFile, Piece, ReadOptions, Table, Wanted
 
-STANDARD_STREAM = "-"
-COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zip": "zip"}
-
-_SUFFIXES: dict[str, Format] = {
-    **dict.fromkeys((".csv", ".tsv"), "csv"),
-    **dict.fromkeys((".parquet", ".pq"), "parquet"),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel"),
-    **dict.fromkeys((".libsvm", ".svmlight"), "libsvm"),
-}
-_SIGNATURES: dict[bytes, Format] = {b"PAR1": "parquet", b"PK\x03\x04": "excel"}
-_UNREADABLE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
+_TEXT_FORMATS = {"csv": open_csv, "jsonl": open_json, "json": open_json, "libsvm": open_libsvm}
 
 
-def is_path(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike)
-
-
-def locate_path(path: str) -> tuple[Any, str]:
-    """The fsspec file system of a path or URL, and the path within it."""
-    try:
-        system, inner = fsspec.url_to_fs(path)
-    except (ImportError, ValueError) as error:
-        raise InputError(f"{path} cannot be reached: {error}.") from None
-    return system, inner
-
-
-def plain_name(path: str) -> PurePath:
-    """The file's name in lower case, without a compression suffix."""
-    name = PurePath(PurePath(path).name.lower())
-    return name.with_suffix("") if name.suffix in COMPRESSIONS else name
-
-
-@contextmanager
-def naming(source: str) -> Iterator[None]:
-    """Say which file an error is about."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None
-    except UnicodeError as error:
-        raise InputError(f"{source}: {error}; name its encoding with --encoding.") from None
-    except _UNREADABLE as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(f"{source} cannot be read: {cause}.") from None
+def parts_of(source: Any) -> Sequence[Any]:
+    """What to pass to `open_table` in turn, to read all of a source."""
+    if is_path(source):
+        return list_files(source)
+    return [source]
 
 
 @contextmanager
 def open_table(
-    source: Any, options: ReadOptions, expected: Any = (), labels: Any = None
+    source: Any, options: ReadOptions, expected: Schema | Sequence[str] = (), labels: Any = None
 ) -> Iterator[Table]:
-    """`expected` are column names that help to find the header."""
-    expected = getattr(expected, "names", expected)
-    if isinstance(source, InputFile):
-        source = source.path
-    if not is_path(source):
-        yield open_memory(source, labels)
+    """Open one file, the first of a folder, or data in memory with its `labels`.
+
+    `expected` is the schema of the model that will read it, or else some names of its columns.
+    """
+    if isinstance(expected, Schema):
+        hints = Hints(options=options, names=expected.names, schema=expected)
+    else:
+        hints = Hints(options=options, names=expected)
+    if is_path(source):
+        source = list_files(source)[0]
+    if not isinstance(source, InputFile):
+        yield open_memory(source, hints, labels)
         return
-    path = os.fspath(source)
-    name = "standard input" if path == STANDARD_STREAM else path
+
     with ExitStack() as stack:
-        with naming(name):
-            stream, done = _open_bytes(path, stack)
-            table = _open_format(name, stream, done, options, expected)
+        with naming(source.name):
+            table = _open_format(open_file(source, stack), hints)
+        table = _with_partitions(table, source.partitions, hints)
 
         def pieces(positions: Sequence[int]) -> Iterator[Piece]:
-            with naming(name):
+            with naming(source.name):
                 yield from table.pieces(positions)
 
         yield replace(table, pieces=pieces)
 
 
-def _open_format(
-    name: str,
-    stream: IO[bytes],
-    done: Callable[[], float],
-    options: ReadOptions,
-    expected: Sequence[str],
-) -> Table:
-    """By the format that is given, or else that the name shows, or else the first bytes."""
-    start = stream.peek(4)[:4] if hasattr(stream, "peek") else b""
-    kind = options.format or _SUFFIXES.get(plain_name(name).suffix) or _SIGNATURES.get(start)
-    if kind in ("parquet", "excel"):
-        stream = stream if stream.seekable() else io.BytesIO(stream.read())
-        if kind == "parquet":
-            from .formats.parquet import open_parquet
-
-            return open_parquet(name, stream, options)
+def _open_format(file: OpenFile, hints: Hints) -> Table:
+    """The libraries for binary formats are imported late, since they would slow every command."""
+    format_name = hints.options.format or format_of_file(file)
+    if format_name == "excel":
         from .formats.excel import open_excel
 
-        return open_excel(name, stream, options, expected)
-    text = Text(stream, options.encoding)
+        return open_excel(replace(file, stream=seekable(file.stream)), hints)
+    if format_name in ("parquet", "feather"):
+        from .formats.columnar import open_feather, open_parquet
+
+        open_columnar = open_parquet if format_name == "parquet" else open_feather
+        return open_columnar(replace(file, stream=seekable(file.stream)), hints)
+
+    text = Text(file, hints.options.encoding)
     if text.ended and not text.head.strip():
         raise InputError("it is empty.")
-    if kind == "jsonl" or (not kind and text.head.lstrip().startswith(b"{")):
-        return open_json_lines(name, text, options, done)
-    if kind == "libsvm" or (not kind and looks_like_libsvm(text.head)):
-        return open_libsvm(name, text, options, done)
-    return open_csv(name, text, options, expected, done)
+    return _TEXT_FORMATS[format_name or format_of_text(text.head)](text, hints)
 
 
-@contextmanager
-def rereadable(source: Any) -> Iterator[Any]:
-    """`source`, or a copy of it if it is a pipe, which can be read only once."""
-    if not (is_path(source) and (source == STANDARD_STREAM or _is_pipe(source))):
-        yield source
-        return
-    with TemporaryDirectory() as folder, ExitStack() as stack:
-        with (copy := Path(folder, "input")).open("wb") as file:
-            shutil.copyfileobj(_open_bytes(os.fspath(source), stack)[0], file)
-        yield copy
+def _with_partitions(table: Table, partitions: dict[str, str | None], hints: Hints) -> Table:
+    """With the columns that the file's path gives. They go first, as a target may go last."""
+    names = [name for name in partitions if name not in table.names]
+    if hints.schema and not table.has_header:  # a column that training lacked would shift the rest
+        names = [name for name in names if name in hints.schema.layout]
+    if not names or table.sparse:
+        return table
+    values = [_partition_value(partitions[name]) for name in names]
+
+    def pieces(positions: Sequence[int]) -> Iterator[Piece]:
+        own = [position - len(values) for position in positions if position >= len(values)]
+        for piece in table.pieces(own):
+            yield replace(piece, parse=partial(_parse_partition, piece.parse, values))
+
+    return replace(table, names=names + table.names, pieces=pieces)
 
 
-def _is_pipe(path: str) -> bool:
-    return Path(path).is_fifo() or Path(path).is_char_device()
+def _partition_value(text: str | None) -> str | int | None:
+    """A whole number as the integer that it was, unless it has leading zeros."""
+    if text is not None and re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text):
+        return int(text)
+    return text
 
 
-def _open_bytes(path: str, stack: ExitStack) -> tuple[IO[bytes], Callable[[], float]]:
-    """The decompressed stream, and a function that tells what share of it has been read."""
-    if path == STANDARD_STREAM:
-        return sys.stdin.buffer, lambda: 0.0
-    if _is_pipe(path):
-        return stack.enter_context(Path(path).open("rb")), lambda: 0.0
-    system, inner = locate_path(path)
-    raw, size = stack.enter_context(system.open(inner, "rb")), system.size(inner)
-    stream = raw
-    compression = COMPRESSIONS.get(PurePath(path).suffix.lower())
-    if compression == "zip":
-        stream = stack.enter_context(_only_member(zipfile.ZipFile(raw)))
-    elif compression:
-        stream = stack.enter_context(compr[compression](raw, mode="rb"))
-    return stream, lambda: raw.tell() / size if size else 0.0
-
-
-def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
-    """Folders, and the files that macOS adds, do not count."""
-    names = (name for name in archive.namelist() if not name.startswith("__MACOSX/"))
-    files = [name for name in names if not name.endswith(("/", ".DS_Store"))]
-    if len(files) != 1:
-        raise InputError(f"a zip archive must hold exactly one file, and this has {len(files)}.")
-    return archive.open(files[0])
+def _parse_partition(
+    parse: Callable[[Wanted], Chunk], values: list[str | int | None], wanted: Wanted
+) -> Chunk:
+    added = len(values)
+    chunk = parse({at - added: is_number for at, is_number in wanted.items() if at >= added})
+    chunk.columns = {at + added: column for at, column in chunk.columns.items()}
+    chunk.values = {at + added: cells for at, cells in chunk.values.items()}
+    for position, value in enumerate(values):
+        chunk.columns[position] = pa.repeat(value, len(chunk.lines))
+    return chunk

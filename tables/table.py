@@ -1,43 +1,77 @@
 """What every format is read into: named columns, in pieces that can be parsed independently."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal, TypeAlias
+from typing import IO, Any, Literal, TypeAlias
 
 import pyarrow as pa
 
-from ..compute.arrays import Matrix, csr
-from .cells.notation import Notation
+from ..compute.arrays import Sparse, csr
+from ..models.columns.schema import Schema
+from .cells.notation import Mark, Notation, proven_notation
 
-Format: TypeAlias = Literal["csv", "parquet", "jsonl", "excel", "libsvm"]
+Format: TypeAlias = Literal["csv", "parquet", "feather", "jsonl", "json", "excel", "libsvm"]
 
 PIECE_BYTES = 1 << 22
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     """Overrules what is otherwise learned from a file's name and first lines."""
 
     format: Format | None = None
     separator: str | None = None
-    decimal: Literal[".", ","] | None = None
+    decimal: Mark | None = None
+    missing: Sequence[str] = ()
     encoding: str | None = None
     header: bool | None = None
     sheet: str | None = None
     piece_bytes: int = PIECE_BYTES
 
 
-@dataclass
+@dataclass(frozen=True, kw_only=True)
+class Hints:
+    """What is known of a table before it is read."""
+
+    options: ReadOptions
+    names: Sequence[str] = ()  # that its header should have
+    schema: Schema | None = None  # of the model that it is read for; None in training
+
+    def notation(self, cells: Iterable[str] = (), separator: str = "") -> Notation:
+        """The decimal mark is the one given, or else that `cells` prove, or else the model's."""
+        missing = [str(word).strip() for word in self.options.missing]
+        if self.options.decimal:
+            notation = Notation(decimal=self.options.decimal, is_settled=True, doubtful="")
+        else:
+            notation = proven_notation(cells, separator)
+        if self.schema:
+            missing += self.schema.missing
+            if self.schema.decimal and not notation.is_settled:
+                notation = Notation(decimal=self.schema.decimal, doubtful="")
+        return replace(notation, missing=tuple(missing))
+
+
+@dataclass(frozen=True, kw_only=True)
+class OpenFile:
+    """A file's bytes, decompressed."""
+
+    name: str
+    stream: IO[bytes]
+    share_read: Callable[[], float]
+
+
+@dataclass(kw_only=True)
 class Chunk:
     """Parsed rows. One that could not be parsed keeps its place, with blank cells and an error."""
 
     columns: dict[int, pa.Array]  # the wanted ones, by position
     lines: Sequence[int]  # where each row starts in its file, from 1
     errors: dict[int, tuple[str | None, str]] = field(default_factory=dict)  # row: column, cause
-    sparse: Matrix | None = None  # the features of LIBSVM text, by the file's own indices
+    sparse: Sparse | None = None  # the features of LIBSVM text, by the file's own indices
     values: dict[int, list[Any]] = field(default_factory=dict)  # JSON's, whose types may mix
     records: Sequence[Mapping[Any, Any]] = ()  # if the rows have keys
+    passed_over: int = 0  # rows that are not data, such as totals, and are not among these
 
 
 # Maps each wanted position to whether it should hold numbers, which a format may parse early.
@@ -46,7 +80,9 @@ Wanted: TypeAlias = dict[int, bool]
 
 @dataclass(frozen=True)
 class Piece:
-    parse: Callable[[Wanted], Chunk]  # can be pickled, to run on another machine
+    """Some rows of a table, yet to be parsed. It can be pickled, to run on another machine."""
+
+    parse: Callable[[Wanted], Chunk]
     done: float  # the share of the file read so far
 
     @classmethod
@@ -55,24 +91,32 @@ class Piece:
 
 
 def _no_rows(sparse: bool, wanted: Wanted) -> Chunk:
-    columns = dict.fromkeys(wanted, pa.array([], pa.string()))
-    return Chunk(columns, [], sparse=csr((0, 1)) if sparse else None)
+    chunk = Chunk(columns=dict.fromkeys(wanted, pa.array([], pa.string())), lines=[])
+    if sparse:
+        chunk.sparse = csr((0, 1))
+    return chunk
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Table:
     """An open table. `pieces` can be called once."""
 
     source: str
-    names: list[str]
+    names: list[str]  # which may repeat
     pieces: Callable[[Sequence[int]], Iterator[Piece]]  # given the positions that will be wanted
-    notation: Notation = field(default_factory=Notation.given)
+    notation: Notation
     has_header: bool = True
+    has_keys: bool = False  # whether each row names its own cells, and may leave some out
     typed: bool = False  # whether a cell that is text was meant as text
-    unit: str = "line"
+    unit: str = "line"  # what messages count
     sparse: bool = False
+
+    @property
+    def is_array(self) -> bool:
+        return self.typed and not self.has_header
 
 
 def locate(unit: str, line: int, column: str | None, cause: str) -> str:
-    place = f"{unit} {line}" if column is None else f"{unit} {line}, column {column!r}"
-    return f"{place}: {cause}"
+    if column is None:
+        return f"{unit} {line}: {cause}"
+    return f"{unit} {line}, column {column!r}: {cause}"

@@ -1,70 +1,150 @@
 """CSV records: where they end in a run of bytes, and their cells with exact line numbers."""
 
-import csv
+import importlib.util
 import io
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, Self
 
-import numpy as np
-
-csv.field_size_limit(1 << 30)  # the reader limits whole records instead
-
-
-class Record(NamedTuple):
-    line: int
-    last_line: int
-    cells: list[str]
-    problem: str | None = None
+from ..cells.notation import looks_numeric
+from .grid import Record
+from .text import MAX_RECORD_BYTES, last_line_end
 
 
-def records(text: str, separator: str, spaced: bool, first_line: int = 1) -> Iterator[Record]:
-    """The records that are not empty. A quote left open spoils its own line and no other."""
-    lines, end = io.StringIO(text, newline="").readlines(), 0
+def _own_csv_module() -> Any:
+    """The csv module limits a cell to 128 kB for the whole process, so we load a copy to raise."""
+    spec = importlib.util.find_spec("_csv")
+    assert spec and spec.loader
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(2 * MAX_RECORD_BYTES)
+    return module
 
-    def reader(source: Iterator[str], strict: bool) -> Iterator[list[str]]:
-        return csv.reader(source, delimiter=separator, skipinitialspace=spaced, strict=strict)
 
-    def feed() -> Iterator[str]:
-        nonlocal end
-        while end < len(lines):
-            end += 1
-            yield lines[end - 1]
+_csv = _own_csv_module()
 
-    strict = reader(feed(), strict=True)
-    while (start := end) < len(lines):
-        problem = None
+
+@dataclass(frozen=True, kw_only=True)
+class Dialect:
+    separator: str  # a space stands for any run of spaces and tabs
+    quote: str = '"'
+    spaced: bool = True  # whether spaces after a separator are no part of the cell
+    width: int = 0  # the cells in a usual row, once that is known
+
+    def reader(self, lines: Iterator[str], strict: bool) -> Iterator[list[str]]:
+        reader: Iterator[list[str]] = _csv.reader(
+            lines,
+            delimiter=self.separator,
+            quotechar=self.quote,
+            skipinitialspace=self.spaced,
+            strict=strict,
+        )
+        return reader
+
+
+class _Lines:
+    """An iterator over lines that can be set back."""
+
+    def __init__(self, lines: list[str]) -> None:
+        self.lines = lines
+        self.position = 0
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> str:
+        if self.position == len(self.lines):
+            raise StopIteration
+        self.position += 1
+        return self.lines[self.position - 1]
+
+
+def records(text: str, dialect: Dialect, first_line: int = 1) -> Iterator[Record]:
+    """The records that are not empty. A stray quote spoils no line but its own."""
+    lines = io.StringIO(text, newline="").readlines()
+    if dialect.separator == " ":
+        lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
+    for record in _all_records(lines, dialect, first_line):
+        if "".join(record.cells).strip():
+            yield record
+
+
+def _all_records(lines: list[str], dialect: Dialect, first_line: int) -> Iterator[Record]:
+    cursor = _Lines(lines)
+    reader = dialect.reader(cursor, strict=True)
+    while cursor.position < len(lines):
+        start = cursor.position
+        number = first_line + start
         try:
-            cells = next(strict)
-        except csv.Error:
-            end, strict = start + 1, reader(feed(), strict=True)
-            cells = next(reader(iter([lines[start].rstrip("\r\n") + "\n"]), strict=False))
-            problem = "a quote is never closed" if cells[-1].endswith("\n") else None
-        if "".join(cells).strip():
-            yield Record(first_line + start, first_line + end - 1, cells, problem)
+            cells = next(reader)
+        except _csv.Error:
+            cursor.position = start + 1
+            yield _badly_quoted(lines[start], number, dialect)
+            continue
+        spanned = lines[start : cursor.position]
+        is_suspect = len(spanned) > 1 or len(cells) != dialect.width
+        if is_suspect and _are_rows(spanned, dialect):
+            for offset, line in enumerate(spanned):
+                yield Record(number + offset, number + offset, _split(line, dialect))
+        else:
+            yield Record(number, number + len(spanned) - 1, cells)
 
 
-def count_lines(block: bytes) -> int:
-    codes = np.frombuffer(block, np.uint8)
-    count = np.count_nonzero(codes == 10)
-    if b"\r" in block:
-        count += np.count_nonzero((codes[:-1] == 13) & (codes[1:] != 10)) + block.endswith(b"\r")
-    return int(count)
+def _badly_quoted(line: str, number: int, dialect: Dialect) -> Record:
+    cells = next(dialect.reader(iter([line.rstrip("\r\n") + "\n"]), strict=False))
+    is_open = cells[-1].endswith("\n")
+    if (is_open or len(cells) != dialect.width) and _are_rows([line], dialect):
+        return Record(number, number, _split(line, dialect))
+    return Record(number, number, cells, "a quote is never closed" if is_open else None)
 
 
-def last_line_end(block: bytes) -> int:
-    # A final CR may be half of a CRLF.
-    return block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1
+def _split(line: str, dialect: Dialect) -> list[str]:
+    return line.rstrip("\r\n").split(dialect.separator)
 
 
-def last_record_end(block: bytes, separator: str) -> int:
+def _are_rows(lines: list[str], dialect: Dialect) -> bool:
+    """Whether lines that quotes would join are each a row, whose quotes are ditto or inch marks."""
+    rows = [_split(line, dialect) for line in lines if line.strip()]
+    if dialect.width < 2 or not rows or any(len(row) != dialect.width for row in rows):
+        return False
+    if dialect.separator == "\t":
+        return True
+    # Prose in a cell has commas too, but it does not line up under a column of numbers.
+    return len(rows) > 1 and any(
+        all(map(looks_numeric, cells)) for cells in zip(*rows, strict=True)
+    )
+
+
+def last_record_end(block: bytes, dialect: Dialect) -> int:
     """Where the last whole record of `block` ends, or 0. `block` starts with a record."""
-    end, mark = last_line_end(block), separator.encode()
-    quote = block.rfind(b'"', 0, end)
-    # A quote that follows text cannot open a cell, so no cell is open after it.
-    if quote < 0 or (quote > 0 and block[quote - 1] not in b'"\r\n ' + mark):
+    end = last_line_end(block)
+    quote = dialect.quote.encode()
+    separator = dialect.separator.encode()
+    last_quote = block.rfind(quote, 0, end)
+    if last_quote < 0:
         return end
-    gap = re.escape(mark)
-    cell = rb'(?> *"(?:[^"]++|"")*+"(?=[%b\r\n])|(?! *"(?:[^"]++|"")*+\Z)[^%b\r\n]*+)' % (gap, gap)
-    whole = re.compile(rb"(?:%b(?:%b%b)*+[\r\n])*+" % (cell, gap, cell)).match(block, 0, end)
-    return whole.end() if whole else 0
+    # A quote that follows text cannot open a cell, so no cell is open after it.
+    if last_quote > 0 and block[last_quote - 1] not in b"\r\n " + quote + separator:
+        return end
+
+    q = dialect.quote
+    ending = rf"{re.escape(dialect.separator)}\r\n"
+    opened = rf" *{q}(?:[^{q}]++|{q}{q})*+"
+    # A cell is quoted, or else is plain text that opens no quote which outlasts the block.
+    cell = rf"(?>{opened}{q}(?=[{ending}])|(?!{opened}\Z)[^{ending}]*+)"
+    whole_records = rf"(?:{cell}(?:{re.escape(dialect.separator)}{cell})*+[\r\n])*+"
+    match = re.compile(whole_records.encode()).match(block, 0, end)
+    return match.end() if match else 0
+
+
+def last_row_end(block: bytes, dialect: Dialect) -> int:
+    """As `last_record_end`, but a stray quote in a TSV file does not hold back the rows after it."""
+    end = last_record_end(block, dialect)
+    if dialect.separator != "\t":
+        return end
+    held_back = block[end : last_line_end(block)]
+    last_lines = [line.decode("latin-1") for line in held_back.splitlines(keepends=True)[-2:]]
+    if len(last_lines) == 2 and all(_are_rows([line], dialect) for line in last_lines):
+        return end + len(held_back) - len(last_lines[-1])
+    return end

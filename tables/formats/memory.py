@@ -1,50 +1,60 @@
 """Arrays, records and data frames as tables."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
-from itertools import count as count_up
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from ...compute.arrays import csr
+from ...compute.arrays import Sparse, csr
 from ...errors import InputError
 from ..cells.conversion import from_values, text_of_values
-from ..table import Chunk, Piece, Table, Wanted
-from .header import check_unique, unnamed
-from .record_keys import Record, names_of, respelt
+from ..names import unnamed
+from ..table import Chunk, Hints, Piece, Table, Wanted
+from .record_keys import Keyed, names_of, respelt
 
 
-def open_memory(data: Any, labels: Any = None, optional: Sequence[str] = ()) -> Table:
-    """`labels` become a last column called label, and records may all lack an `optional` key."""
-    sparse = csr(data, dtype=np.float64, copy=True) if hasattr(data, "tocsr") else None
+@dataclass(kw_only=True)
+class _Data:
+    """Columns as the caller gave them. Each is converted only if it is wanted."""
+
+    rows: int
     names: list[str] | None = None
-    columns, records = list[Any](), list[Record]()
-    if isinstance(data, Sequence) and all(isinstance(row, Mapping) for row in data):
-        names = names_of([*data, dict.fromkeys(optional)])
-        records = respelt(data, names)
-        columns = [[record.get(name) for record in records] for name in names]
-    elif sparse is None:
-        names, columns = _columns(data)
-    count = len(columns[0]) if columns else len(data) if sparse is None else sparse.shape[0]
-    has_header = names is not None
-    names = names or [unnamed(at) for at in range(len(columns))]
+    columns: list[Any] = field(default_factory=list)
+    records: Sequence[Keyed] = ()
+    sparse: Sparse | None = None
+
+    def parse(self, wanted: Wanted) -> Chunk:
+        return Chunk(
+            columns={at: _arrow(self.columns[at], is_number) for at, is_number in wanted.items()},
+            lines=range(self.rows),
+            sparse=self.sparse,
+            records=self.records,
+        )
+
+
+def open_memory(source: Any, hints: Hints, labels: Any = None) -> Table:
+    """`labels` become a last column called label."""
+    data = _data_of(source, hints)
+    names = list(data.names or map(unnamed, range(len(data.columns))))
     if labels is not None:
-        target = next(name for name in ("label" + "_" * n for n in count_up()) if name not in names)
-        names, columns = [*names, target], [*columns, label_column(labels)]
-    check_unique(names)
-    if any(len(column) != count for column in columns):
+        target = "label"
+        while target in names:
+            target += "_"
+        names.append(target)
+        data.columns.append(label_column(labels))
+    if any(len(column) != data.rows for column in data.columns):
         raise InputError("The columns and labels must all have the same length.")
-    piece = Piece(partial(_chunk, columns, count, sparse, records), 1.0)
     return Table(
-        "the data",
-        names,
-        lambda _: iter([piece]),
-        has_header=has_header,
+        source="the data",
+        names=names,
+        pieces=lambda _: iter([Piece(data.parse, 1.0)]),
+        notation=hints.notation(),
+        has_header=data.names is not None,
         typed=True,
         unit="row",
-        sparse=sparse is not None,
+        sparse=data.sparse is not None,
     )
 
 
@@ -56,39 +66,64 @@ def label_column(labels: Any) -> pa.Array:
     return _arrow(labels)
 
 
-def _chunk(columns: list[Any], count: int, sparse: Any, records: Any, wanted: Wanted) -> Chunk:
-    arrays = {at: _arrow(columns[at]) for at in wanted}
-    return Chunk(arrays, range(count), sparse=sparse, records=records)
-
-
-def _columns(data: Any) -> tuple[list[str] | None, list[Any]]:
-    if isinstance(data, pa.Table):
-        return data.column_names, data.columns
-    if hasattr(data, "columns"):  # pandas, Polars and their kin
-        check_unique(names := list(map(str, data.columns)))
-        by_position = list(data.columns) == list(range(len(names)))
-        return None if by_position else names, [data[name] for name in data.columns]
-    if isinstance(data, np.ndarray) and data.ndim == 2:
-        return None, list(data.T)
-    if isinstance(data, Mapping) and all(np.ndim(column) == 1 for column in data.values()):
-        return list(map(str, data)), list(data.values())
-    if isinstance(data, Sequence) and all(isinstance(r, list | tuple | np.ndarray) for r in data):
-        if len(set(map(len, data))) > 1:
+def _data_of(source: Any, hints: Hints) -> _Data:
+    if hasattr(source, "tocsr"):
+        return _Data(rows=source.shape[0], sparse=csr(source, dtype=np.float64, copy=True))
+    if isinstance(source, pa.Table):
+        return _Data(rows=len(source), names=source.column_names, columns=source.columns)
+    if hasattr(source, "columns"):
+        return _data_of_frame(source)
+    if isinstance(source, np.ndarray) and source.ndim == 2:
+        return _Data(rows=len(source), columns=list(source.T))
+    if isinstance(source, Mapping) and all(np.ndim(column) == 1 for column in source.values()):
+        columns = list(source.values())
+        rows = max(map(len, columns), default=0)
+        return _Data(rows=rows, names=list(map(str, source)), columns=columns)
+    if _is_sequence_of(source, Mapping):
+        return _data_of_records(source, hints)
+    if _is_sequence_of(source, list | tuple | np.ndarray):
+        if len(set(map(len, source))) > 1:
             raise InputError("The rows must all have the same length.")
-        return None, list(zip(*data, strict=True))
+        return _Data(rows=len(source), columns=list(zip(*source, strict=True)))
     raise InputError("Give a data frame, a 2-D array or a list of rows; for one row, [row].")
 
 
-def _arrow(column: Any) -> pa.Array:
+def _is_sequence_of(source: Any, kind: Any) -> bool:
+    return isinstance(source, Sequence) and all(isinstance(row, kind) for row in source)
+
+
+def _data_of_frame(frame: Any) -> _Data:
+    """Of pandas, Polars and their kin."""
+    if hasattr(frame, "items"):  # pandas, whose names may repeat
+        columns = [column for _, column in frame.items()]
+    else:
+        columns = [frame[name] for name in frame.columns]
+    data = _Data(rows=len(frame), columns=columns)
+    if list(frame.columns) != list(range(len(columns))):
+        data.names = list(map(str, frame.columns))
+    return data
+
+
+def _data_of_records(source: Sequence[Keyed], hints: Hints) -> _Data:
+    optional = hints.schema.optional if hints.schema else ()  # every record may lack these
+    names = names_of([*source, dict.fromkeys(optional)])
+    records = respelt(source, names)
+    columns = [[record.get(name) for record in records] for name in names]
+    return _Data(rows=len(records), names=names, columns=columns, records=records)
+
+
+def _arrow(column: Any, as_numbers: bool = False) -> pa.Array:
     if isinstance(column, list | tuple):
-        return from_values(column)
+        return from_values(column, as_numbers)
+    array = column
     if not isinstance(column, pa.Array | pa.ChunkedArray):
         try:
             array = pa.array(column, from_pandas=True)
         except (pa.ArrowException, TypeError, OverflowError):
-            return from_values(list(column))
+            return from_values(list(column), as_numbers)
         # pandas' intervals and periods have names that Arrow's form of them lacks.
         if isinstance(getattr(array.type, "value_type", array.type), pa.BaseExtensionType):
             return text_of_values(list(column))
-        column = array
-    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    if isinstance(array, pa.ChunkedArray):
+        return array.combine_chunks()
+    return array

@@ -1,37 +1,47 @@
-"""Records, as in JSON Lines or a list of dicts, whose keys may differ from row to row."""
+"""Records, as in JSON or a list of dicts, whose keys may differ from row to row."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from ...errors import missing_cause, nearest
-from ...models.columns.schema import Schema, Spellings, normal_spelling
+from ...models.columns.schema import Schema
+from ...models.columns.spelling import Spellings, normal_spelling
 
-Record = Mapping[Any, Any]
+Keyed = Mapping[Any, Any]
+
+_LIKENESS_OF_A_MISSPELLING = 0.8
 
 
-def names_of(records: Iterable[Record]) -> list[str]:
+def names_of(records: Iterable[Keyed]) -> list[str]:
     """Every key in order. Spellings of one key are one column, unless some record has both."""
-    shapes = [list(map(str, keys)) for keys in dict.fromkeys(map(tuple, records))]
-    folded = {key: normal_spelling(key) for keys in shapes for key in keys}
-    apart: set[str] = set()
-    for keys in shapes:
-        if len({folded[key] for key in keys}) < len(keys):
-            apart.update(keys)
-    seen, names = {folded[key] for key in apart}, []
-    for key, plain in folded.items():
-        if key in apart or plain not in seen:
+    key_lists = [list(map(str, keys)) for keys in dict.fromkeys(map(tuple, records))]
+    normal = {key: normal_spelling(key) for keys in key_lists for key in keys}
+    told_apart: set[str] = set()
+    for keys in key_lists:
+        if len({normal[key] for key in keys}) < len(keys):
+            told_apart.update(keys)
+
+    names = []
+    taken = {normal[key] for key in told_apart}
+    for key, spelling in normal.items():
+        if key in told_apart or spelling not in taken:
             names.append(key)
-            seen.add(plain)
+            taken.add(spelling)
     return names
 
 
-def respelt(records: Iterable[Record], names: Sequence[str]) -> list[Record]:
+def respelt(records: Iterable[Keyed], names: Sequence[str]) -> list[Keyed]:
     """With each key as `names` spells it."""
-    known, find = set(names), Spellings(names).find
+    known = set(names)
+    spellings = Spellings(names)
 
-    def mend(record: Record) -> Record:
-        places = ((find(str(key)), key) for key in record)
-        return {key if at is None else names[at]: record[key] for at, key in places} | dict(record)
+    def mend(record: Keyed) -> Keyed:
+        mended = dict(record)
+        for key, value in record.items():
+            position = spellings.find(str(key))
+            if position is not None:
+                mended.setdefault(names[position], value)
+        return mended
 
     return [record if record.keys() <= known else mend(record) for record in records]
 
@@ -39,13 +49,15 @@ def respelt(records: Iterable[Record], names: Sequence[str]) -> list[Record]:
 def missing_key(keys: Collection[Any], schema: Schema, strict: bool) -> tuple[str, str] | None:
     """The column and the cause, if a key that a record lacks cannot be taken for a blank.
 
-    That is when it has a stray key much like it, or, if `strict`, when training had no blank there.
+    That is when it has a stray key much like it, or, if `strict`, when the column is not optional.
     """
     given = {normal_spelling(str(key)): str(key) for key in keys}
-    strays = given.keys() - set(map(normal_spelling, schema.layout + schema.names))
+    known = set(map(normal_spelling, schema.layout + schema.names))
+    strays = [key for spelling, key in given.items() if spelling not in known]
     for column in schema.columns:
-        if normal_spelling(column.name) not in given:
-            near = nearest(column.name, [given[key] for key in strays], likeness=0.8)
-            if near or (strict and not column.blanks):
-                return column.name, missing_cause(near)
+        if normal_spelling(column.name) in given:
+            continue
+        misspelling = nearest(column.name, strays, likeness=_LIKENESS_OF_A_MISSPELLING)
+        if misspelling or (strict and not column.is_optional):
+            return column.name, missing_cause(misspelling)
     return None

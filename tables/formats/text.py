@@ -1,20 +1,44 @@
 """Text files as blocks of UTF-8 that end where a record does."""
 
 import codecs
-from collections.abc import Callable, Iterator
-from typing import IO, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
 
 from ...errors import InputError
-from .csv_records import count_lines, last_line_end
+from ..table import OpenFile
 
 HEAD_BYTES = 1 << 20
 MAX_RECORD_BYTES = 1 << 25
+
+_LONGEST_LINE_REST = 1 << 16
+
+
+def count_lines(content: bytes) -> int:
+    """The line ends, of which CR LF is one. numpy counts several times as fast as bytes.count."""
+    codes = np.frombuffer(content, np.uint8)
+    count = np.count_nonzero(codes == ord("\n"))
+    if b"\r" in content:
+        count += np.count_nonzero((codes[:-1] == ord("\r")) & (codes[1:] != ord("\n")))
+        if content.endswith(b"\r"):
+            count += 1
+    return int(count)
+
+
+def last_line_end(content: bytes) -> int:
+    # A final CR may be half of a CR LF.
+    return content.rfind(b"\n") + 1 or content.rfind(b"\r", 0, -1) + 1
 
 
 class Block(NamedTuple):
     content: bytes
     first_line: int
     lines: int
+
+    @property
+    def line_numbers(self) -> range:
+        return range(self.first_line, self.first_line + self.lines)
 
     def text(self) -> str:
         try:
@@ -31,45 +55,68 @@ class Block(NamedTuple):
             self.text()
 
 
-class Text:
-    """A stream whose `head` can be studied before its blocks are read."""
+def last_lines(blocks: Sequence[Block], size: int) -> Block:
+    """The whole lines among the last `size` bytes of consecutive blocks."""
+    content = b"".join(block.content[-size - 1 :] for block in blocks)
+    if len(content) > size:
+        content = b"".join(content[-size:].splitlines(keepends=True)[1:])
+    lines = count_lines(content)
+    return Block(content, blocks[-1].line_numbers.stop - lines, lines)
 
-    def __init__(self, stream: IO[bytes], encoding: str | None) -> None:
-        head = stream.read(HEAD_BYTES)
+
+class Text:
+    """A file whose `head` can be studied before its blocks are read."""
+
+    def __init__(self, file: OpenFile, encoding: str | None) -> None:
+        head = file.stream.read(HEAD_BYTES)
+        self.file = file
         self.ended = len(head) < HEAD_BYTES
-        self._convert = _converter(encoding or _encoding(head, self.ended))
-        self._stream = stream
-        self.head = self._convert(head, self.ended).removeprefix(b"\xef\xbb\xbf")
+        self._to_utf8 = _converter(encoding or _encoding(head, self.ended))
+        self.head = self._to_utf8(head, self.ended).removeprefix(codecs.BOM_UTF8)
+
+    def whole_lines_of_head(self) -> str:
+        end = len(self.head) if self.ended else last_line_end(self.head)
+        return Block(self.head[:end], first_line=1, lines=0).text()
+
+    def read(self) -> bytes:
+        return b"".join(self._reads(HEAD_BYTES, start=0))
 
     def blocks(
         self, size: int, skip_lines: int = 0, last_end: Callable[[bytes], int] = last_line_end
     ) -> Iterator[Block]:
-        top = self.head.splitlines(keepends=True)[:skip_lines] if skip_lines else []
-        skipped = sum(map(len, top))
-        line, rest = skip_lines + 1, b""
-        for more in self._reads(size, skipped):
+        """Blocks of about `size` bytes. `last_end` finds where the last whole record ends."""
+        skipped = self.head.splitlines(keepends=True)[:skip_lines]
+        line = skip_lines + 1
+        rest = b""
+        for more in self._reads(size, start=sum(map(len, skipped))):
             rest += more
-            if end := last_end(rest):
-                content, rest = rest[:end], rest[end:]
-                yield (block := Block(content, line, count_lines(content)))
+            end = last_end(rest)
+            if end:
+                content = rest[:end]
+                rest = rest[end:]
+                block = Block(content, line, count_lines(content))
                 line += block.lines
+                yield block
             elif len(rest) > MAX_RECORD_BYTES:
                 raise InputError(f"the row at line {line} passes 32 MB: is a quote left open?")
         if rest:
-            rest += b"" if rest.endswith(b"\n") else b"\n"
+            if not rest.endswith(b"\n"):
+                rest += b"\n"
             yield Block(rest, line, count_lines(rest))
 
     def _reads(self, size: int, start: int) -> Iterator[bytes]:
-        yield from (self.head[at : at + size] for at in range(start, len(self.head), size))
+        for offset in range(start, len(self.head), size):
+            yield self.head[offset : offset + size]
+        stream = self.file.stream
         while not self.ended:
             # Ending on a line saves cutting the block, and carrying its rest to the next.
-            raw = self._stream.read(size) + self._stream.readline(1 << 16)
+            raw = stream.read(size) + stream.readline(_LONGEST_LINE_REST)
             self.ended = not raw
-            yield self._convert(raw, self.ended)
+            yield self._to_utf8(raw, self.ended)
 
 
 def _encoding(head: bytes, is_whole: bool) -> str:
-    from charset_normalizer import from_bytes
+    from charset_normalizer import from_bytes  # slow to import, and of no use to other formats
 
     if not is_whole:  # end on a whole character, in UTF-16 too
         head = head[: head.rfind(b"\n") // 2 * 2]

@@ -1,0 +1,172 @@
+"""Which of a table's first rows names its columns, if any does."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from ..errors import InputError
+from ..models.columns.spelling import Spellings, normal_spelling
+from .cells.identifiers import YEARS
+from .cells.notation import is_missing, looks_numeric, loose_number
+from .names import TARGET_NAMES, unnamed
+
+Cells = Sequence[str]
+
+_TITLE_ROWS = 30  # a header is looked for this far down
+_TITLE_SHARE = 0.6  # a title fills at most this share of the cells that a row does
+_COMPARED_ROWS = 100
+_SHORTEST_SERIES = 3  # any two numbers are evenly spaced
+_SERIES_BEYOND_CHANCE = 5  # a row of data is hardly ever 0, 1, 2, 3, 4
+
+
+class Header(NamedTuple):
+    names: list[str]
+    row: int | None  # None if the table has no header
+    fields: int  # in a usual row, which exceeds the names by any trailing separators
+
+
+def usual_width(rows: Sequence[Cells]) -> int:
+    # Weighted by width, so that a short table outweighs its title rows.
+    widths = Counter(map(len, rows))
+    return max(widths, key=lambda width: widths[width] * min(width, 3), default=0)
+
+
+def find_header(
+    rows: Sequence[Cells], expected: Sequence[str], has_header: bool | None, row_names: bool = False
+) -> Header:
+    """`rows` are the first that are not empty. `expected` are names that a header would have.
+
+    With `row_names`, a header that is one cell short lacks its first name, as R writes it.
+    """
+    row = None
+    if has_header is not False:
+        row = _header_row(rows, expected, required=bool(has_header))
+    if row is None:
+        data = rows
+        names = [""] * usual_width(data)
+    else:
+        data = rows[row + 1 :]
+        names = [name.strip() for name in rows[row]]
+    fields = usual_width(data)
+    data = [cells for cells in data if len(cells) == fields]
+
+    if row_names and fields == len(names) + 1 and _starts_with_row_names(data):
+        names.insert(0, "")
+    while names and not names[-1] and not _column(data, len(names) - 1):
+        names.pop()
+    if any(_column(data, position) for position in range(len(names), fields)):
+        fields = len(names)
+    if row is not None and names[:1] == [""]:
+        # As pandas calls the index that it wrote, and the next if the table is saved again.
+        names[0] = "Unnamed: 0.1" if "Unnamed: 0" in names else "Unnamed: 0"
+    names = [name or unnamed(position) for position, name in enumerate(names)]
+    return Header(names, row, max(fields, len(names)))
+
+
+def could_be_data(cells: Cells, others: Sequence[Cells]) -> bool:
+    """Whether each of the cells is a value that its column has in some different row."""
+    others = [row for row in others if row != cells]
+    return all(cell.strip() in _column(others, at) for at, cell in enumerate(cells) if cell.strip())
+
+
+def _column(rows: Sequence[Cells], position: int) -> list[str]:
+    """The cells that are not blank."""
+    cells = (row[position].strip() for row in rows if position < len(row))
+    return [cell for cell in cells if cell]
+
+
+def _starts_with_row_names(data: Sequence[Cells]) -> bool:
+    first = _column(data, 0)
+    has_fractions = any((loose_number(cell) or 0) % 1 for cell in first)
+    has_last_cells = bool(_column(data, len(data[0]) - 1))
+    return has_last_cells and len(set(first)) == len(data) and not has_fractions
+
+
+def _header_row(rows: Sequence[Cells], expected: Sequence[str], required: bool) -> int | None:
+    top = rows[:_TITLE_ROWS]
+    filled = [len([cell for cell in row if cell.strip()]) for row in top]
+
+    words = [name for name in expected if not looks_numeric(name)]
+    known = Spellings(words)
+    matches = [len({known.find(cell) for cell in row} - {None}) for row in top]
+    # A title may mention a column, but it is narrower than the header.
+    best = max(range(len(top)), key=lambda row: (matches[row], filled[row]))
+    if matches[best] > len(words) / 2:
+        return best
+
+    # Names that are numbers also turn up in data, so they count only in the first full row.
+    first = next(row for row, count in enumerate(filled) if count > _TITLE_SHARE * max(filled))
+    cells = rows[first]
+    below = rows[first + 1 : first + 1 + _COMPARED_ROWS]
+    numerals = [name for name in expected if looks_numeric(name)]
+    if required or _has_numerals(cells, below, numerals):
+        return first
+    if _is_series(cells, below) or _reads_as_names(cells, below):
+        return first
+    return None
+
+
+def _has_numerals(cells: Cells, below: Sequence[Cells], numerals: list[str]) -> bool:
+    """Whether the row holds the expected names that are numbers, such as years."""
+    found = list(dict.fromkeys(cell.strip() for cell in cells if cell.strip() in numerals))
+    if len(found) <= len(numerals) / 2:
+        return False
+    if found == numerals or not could_be_data(cells, below):
+        return True
+    if len(found) == len(numerals):
+        raise _in_doubt(cells)
+    return False
+
+
+def _is_series(cells: Cells, below: Sequence[Cells]) -> bool:
+    """Whether the row numbers the columns: 0, 1, 2 as pandas does, or years, or wavelengths."""
+    series = [number for number in map(loose_number, cells) if number is not None]
+    steps = {round(second - first, 6) for first, second in pairwise(series)}
+    if not below or len(series) < _SHORTEST_SERIES or len(steps) > 1 or steps == {0}:
+        return False
+    words = {at: cell.strip() for at, cell in enumerate(cells) if not looks_numeric(cell)}
+    words = {at: word for at, word in words.items() if word}
+    if any(word in _column(below, at) for at, word in words.items()):
+        return False
+
+    is_long = len(series) >= _SERIES_BEYOND_CHANCE
+    counts_from_zero = series[0] == 0 and steps == {1}
+    are_years = all(number in YEARS for number in series)
+    if not (counts_from_zero or are_years or (is_long and words)):
+        return False
+    if not is_long and could_be_data(cells, below):
+        raise _in_doubt(cells)
+    return True
+
+
+def _in_doubt(cells: Cells) -> InputError:
+    shown = ", ".join(cells)[:60]
+    return InputError(
+        f"its first row ({shown}) could be names or data: say which with --header or --no-header."
+    )
+
+
+def _reads_as_names(cells: Cells, below: Sequence[Cells]) -> bool:
+    """Whether the row has words above numbers, or else words that its columns do not repeat."""
+    if not below:
+        return not any(map(looks_numeric, cells))
+    last = normal_spelling(cells[-1])
+    is_target_name = last in TARGET_NAMES and last != "y"  # which may as well mean yes
+    if is_target_name and all(row[-1] != cells[-1] for row in below):
+        return True
+
+    is_word_above_numbers = []
+    is_repeated = False
+    for position, cell in enumerate(cells):
+        column = [value for value in _column(below, position) if not is_missing(value)]
+        if is_missing(cell) or not column:
+            continue
+        if len(list(filter(looks_numeric, column))) > len(column) / 2:
+            is_word_above_numbers.append(not looks_numeric(cell))
+        elif cell.strip() in column:
+            is_repeated = True
+    if not is_word_above_numbers:
+        return not is_repeated
+    # One word above numbers may be a typo in a first row of data.
+    return all(is_word_above_numbers) or (any(is_word_above_numbers) and not is_repeated)
