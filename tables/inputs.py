@@ -60,7 +60,8 @@ class InputFile:
         with storage_errors(self.name):
             if "file" in system.protocol:
                 status = Path(path).stat()
-                return f"{path} {status.st_ino} {status.st_size} {status.st_mtime_ns}"
+                times = f"{status.st_mtime_ns} {status.st_ctime_ns}"  # a copy may keep the first
+                return f"{path} {status.st_ino} {status.st_size} {times}"
             system.invalidate_cache(path)
             details = system.info(path)
             if tag := details.get("ETag"):
