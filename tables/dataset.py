@@ -93,7 +93,7 @@ def read_training(source: Any, roles: Roles, options: ReadOptions, labels: Any =
     _log_passed_over(whole.passed_over, source)
     return Dataset(
         schema=inputs.schema,
-        rows=inputs.rows,
+        rows=_matrix(inputs.rows),
         labels=codes[labelled],
         classes=classes,
         weights=weights,
@@ -151,7 +151,7 @@ def with_labels(
     }
     return Dataset(
         schema=schema,
-        rows=rows[labelled],
+        rows=_matrix(Rows.of(rows)[labelled]),
         labels=codes[labelled],
         classes=tuple(classes),
         facts=facts,
@@ -236,3 +236,7 @@ def _digest(source: Any, rows: Rows, labels: Ints) -> str:
     for array in arrays:
         digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()
+
+
+def _matrix(rows: Rows) -> Any:  # TRANSITIONAL
+    return rows.cells if rows.sparse is None else rows.sparse

@@ -1,0 +1,1 @@
+from ..names import unnamed as unnamed  # TRANSITIONAL
