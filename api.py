@@ -20,8 +20,8 @@ from .models.store.registry import Registry
 from .models.svm.scorer import without_overflow
 from .tables.dataset import Roles, read_test, read_training, with_labels
 from .tables.formats.memory import label_column
+from .tables.inputs import STANDARD_STREAM, is_path, plain_name
 from .tables.reader import read_rows
-from .tables.sources import STANDARD_STREAM, is_path, plain_name
 from .tables.table import ReadOptions
 
 

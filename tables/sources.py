@@ -17,12 +17,8 @@ from .formats.libsvm import open_libsvm
 from .formats.memory import open_memory
 from .formats.recognition import format_of_file, format_of_text
 from .formats.text import Text
-from .inputs import STANDARD_STREAM as STANDARD_STREAM  # TRANSITIONAL
 from .inputs import InputFile, is_path, list_files
-from .inputs import locate_path as locate_path  # TRANSITIONAL
-from .inputs import plain_name as plain_name  # TRANSITIONAL
 from .streams import naming, open_file, seekable
-from .streams import rereadable as rereadable  # TRANSITIONAL
 from .table import Chunk, Hints, OpenFile, Piece, ReadOptions, Table, Wanted
 
 _TEXT_FORMATS = {"csv": open_csv, "jsonl": open_json, "json": open_json, "libsvm": open_libsvm}

@@ -42,7 +42,7 @@ def open_file(file: InputFile, stack: ExitStack) -> OpenFile:
     if file.path == STANDARD_STREAM:
         return OpenFile(name=file.name, stream=sys.stdin.buffer, share_read=lambda: 0.0)
     if file.is_stream:
-        pipe = stack.enter_context(Path(file.path).open("rb"))
+        pipe = stack.enter_context(Path(file.path).open("rb"))  # noqa: SIM115
         return OpenFile(name=file.name, stream=pipe, share_read=lambda: 0.0)
 
     system, path = locate_path(file.path)

@@ -139,7 +139,7 @@ def last_record_end(block: bytes, dialect: Dialect) -> int:
 
 
 def last_row_end(block: bytes, dialect: Dialect) -> int:
-    """As `last_record_end`, but a stray quote in a TSV file does not hold back the rows after it."""
+    """As `last_record_end`, but a stray quote in a TSV file holds back no rows after it."""
     end = last_record_end(block, dialect)
     if dialect.separator != "\t":
         return end

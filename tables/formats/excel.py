@@ -105,7 +105,7 @@ def _choose_sheet(stream: IO[bytes], hints: Hints) -> Sheet:
 
 
 def _read_sheet(workbook: CalamineWorkbook, stream: IO[bytes], name: str) -> Sheet:
-    """Its cells from A1 on. A cell that is merged down several rows gives each of them its value."""
+    """Its cells from A1 on. A cell merged down several rows gives each of them its value."""
     check_extent(stream, name)
     try:
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)

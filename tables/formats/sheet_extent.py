@@ -44,7 +44,7 @@ def check_extent(workbook: IO[bytes], sheet: str) -> None:
     if area > max(_HARMLESS_AREA, _MOST_AREA_FOR_A_CELL * cells):
         raise InputError(
             f"the sheet {sheet!r} has only {cells:,} cells, but they reach to column "
-            f"{last_column.decode()} and row {last_row:,}: delete the stray cells outside its table."
+            f"{last_column.decode()} and row {last_row:,}: delete the cells outside its table."
         )
 
 

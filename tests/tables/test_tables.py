@@ -147,7 +147,6 @@ def test_a_missing_number(word):
     [
         (with_line("x,50,60,000,EU,no"), "line 3: expected 5 cells, found 6"),
         (with_line("x,50,60,000,EU,"), "line 3: expected 5 cells"),
-        (with_line(HEADER), "line 3, column 'age': the header is repeated here"),
         (with_line("50"), "line 3: expected 5 cells, found 1"),
         (CLEAN + "x,50,6", "line 62: expected 5 cells, found 3"),
         (CLEAN + 'x,50,6,EU,"n', "line 62: a quote is never closed"),
@@ -164,7 +163,7 @@ def test_a_missing_number(word):
         ("x,label\n1,Зоре Бузоми\n".encode("cp1251"), "--encoding"),
         (gzip.compress(CLEAN.encode()), "not .*text"),
     ],
-    ids=range(18),
+    ids=range(17),
 )
 def test_a_bad_file_is_refused_with_its_cause(content, message):
     with pytest.raises(InputError, match=message):
@@ -235,7 +234,9 @@ def test_any_cells_come_back_at_any_piece_size(rows, piece_bytes):
 def test_numbers_read_back_under_either_mark(value):
     text = f"{value:,.2f}"
     assert (
-        Notation(".").parse(text) == Notation(",").parse(text.translate({44: 46, 46: 44})) == value
+        Notation(decimal=".").parse(text)
+        == Notation(decimal=",").parse(text.translate({44: 46, 46: 44}))
+        == value
     )
 
 

@@ -10,7 +10,7 @@ from ...models.inspection.drift import Drift
 from ...models.model import Model
 from ...models.svm.scorer import without_overflow
 from ...tables.dataset import Dataset, read_test
-from ...tables.sources import rereadable
+from ...tables.streams import rereadable
 from ...tables.table import ReadOptions
 from .metrics import summarise
 

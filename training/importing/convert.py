@@ -28,7 +28,7 @@ from ...models.columns.rows import Rows
 from ...models.columns.schema import Schema
 from ...models.model import Model
 from ...models.svm.machines import Linear, Machine
-from ...tables.formats.header import unnamed
+from ...tables.names import unnamed
 from .probe import Preprocessing
 from .steps import Categories, find_categories, keeps_zeros, refuse, split
 from .svms import check_svm, has_support_vectors, machine_of, rule_of

@@ -15,7 +15,8 @@ from ...models.columns.spelling import Spellings, cell_text, normal_spelling
 from ...models.model import Model
 from ...models.svm.decisions import Calibration
 from ...tables.cells.conversion import distinct
-from ...tables.dataset import Dataset, find_target
+from ...tables.dataset import Dataset
+from ...tables.names import find_target
 from ...tables.sources import open_table
 from ...tables.table import Piece, ReadOptions, Table
 from ..assessment.calibration import fit_temperature

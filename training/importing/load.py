@@ -17,7 +17,7 @@ from ...models.card import Card
 from ...models.columns.rows import Rows
 from ...models.model import Model
 from ...tables.dataset import read_test
-from ...tables.sources import rereadable
+from ...tables.streams import rereadable
 from ...tables.table import ReadOptions
 from ..card import new_card
 from .convert import Conversion

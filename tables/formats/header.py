@@ -1,1 +1,0 @@
-from ..names import unnamed as unnamed  # TRANSITIONAL
