@@ -6,6 +6,7 @@ include:
   - "/cli/**"
   - "/compute/**"
   - "/models/**/*.py"
+  - "/monitoring/**"
   - "/service/**"
   - "/tables/**/*.py"
   - "/training/**"

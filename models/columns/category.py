@@ -1,12 +1,13 @@
 """Columns of named values. Each becomes one-hot features, all zero for a value never seen."""
 
 import math
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
-from ...compute.arrays import Floats, Ints
+from ...compute.arrays import Array, Floats, Ints
 from .blocks import DenseBlock, Entries, Placement, Product
 from .column import BaseColumn
 from .rows import Rows
@@ -66,6 +67,14 @@ class Category(BaseColumn, frozen=True, dict=True, tag="category"):
     @property
     def unusual_message(self) -> str:
         return "it is a category that training never saw"
+
+    def decode(self, cells: Floats, originals: Callable[[Ints], Sequence[object]]) -> Array:
+        codes = np.nan_to_num(cells[:, 0], nan=BLANK).astype(np.intp)
+        texts = np.array([*self.values, None, None], dtype=object)[codes]  # BLANK, UNSEEN
+        unseen = np.flatnonzero(codes == UNSEEN)
+        if len(unseen):
+            texts[unseen] = [cell_text(value) for value in originals(unseen)]
+        return texts
 
     def check(self) -> None:
         count = len(self.values)

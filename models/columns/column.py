@@ -1,9 +1,11 @@
 """What every kind of column must say about itself. Each kind has a module beside this one."""
 
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from msgspec import Struct
 
+from ...compute.arrays import Array, Floats, Ints
 from .blocks import DenseBlock, Placement
 
 
@@ -59,6 +61,13 @@ class BaseColumn(Struct, frozen=True, forbid_unknown_fields=True, tag_field="kin
     @property
     def unusual_message(self) -> str:
         """What to tell a caller about a cell outside `usual_range`."""
+        raise NotImplementedError
+
+    def decode(self, cells: Floats, originals: Callable[[Ints], Sequence[object]]) -> Array:
+        """Its `cells`, (rows, self.cells), as values that a client could send again.
+
+        A blank is NaN or None. `originals` gives what came in, for rows whose cells do not tell.
+        """
         raise NotImplementedError
 
     def check(self) -> None:

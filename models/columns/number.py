@@ -1,11 +1,12 @@
 """Columns of numbers. Each becomes one feature: (number - offset) * scale."""
 
 import math
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 import numpy as np
 
-from ...compute.arrays import Array, Floats
+from ...compute.arrays import Array, Floats, Ints
 from .blocks import DenseBlock, Entries, Placement, Product, fill_blanks
 from .column import BaseColumn
 from .rows import Rows
@@ -62,6 +63,9 @@ class Number(BaseColumn, frozen=True, tag="number"):
     @property
     def unusual_message(self) -> str:
         return f"it is outside the training range, {self.summary}"
+
+    def decode(self, cells: Floats, originals: Callable[[Ints], Sequence[object]]) -> Array:
+        return cells[:, 0]
 
 
 class NumberBlock(DenseBlock):

@@ -58,6 +58,12 @@ class Rows:
             return Rows(cells, cast(Sparse, row_range(self.sparse, first, max(first, last))))
         return Rows(cells, self.sparse[which])
 
+    @property
+    def nbytes(self) -> int:
+        if self.sparse is None:
+            return self.cells.nbytes
+        return int(self.cells.nbytes + self.sparse.data.nbytes + self.sparse.indices.nbytes)
+
     def all_blank(self) -> Bools:
         """Whether each row says nothing at all. A sparse row of zeros says something."""
         if self.sparse is not None:

@@ -1,12 +1,13 @@
 """What a model expects of a row: its columns, and how its files were written."""
 
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import Literal, TypeAlias
 
 import numpy as np
 from msgspec import Struct
 
-from ...compute.arrays import Bools, Floats, Ints, csr
+from ...compute.arrays import Array, Bools, Floats, Ints, csr
 from .category import UNSEEN as UNSEEN  # TRANSITIONAL
 from .category import Category as Category
 from .number import Number as Number
@@ -19,6 +20,8 @@ from .spelling import loose_spelling as loose_spelling
 from .spelling import normal_spelling as normal_spelling
 
 Column: TypeAlias = Number | Category  # every kind of column
+# Takes a column's name and some rows' positions, and gives those values as they came in.
+Originals: TypeAlias = Callable[[str, Ints], Sequence[object]]
 
 
 class Schema(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
@@ -96,6 +99,15 @@ class Schema(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     @cached_property
     def fills(self) -> Floats:
         return np.array([column.fill for column in self.columns], dtype=np.float64)
+
+    def decode(self, rows: Rows, originals: Originals) -> dict[str, Array]:
+        """Each column's values as a client could send them again, by name."""
+        cells = np.asarray(rows.cells, dtype=np.float64)
+        values = {}
+        for column, first in zip(self.columns, self.cell_starts.tolist(), strict=False):
+            own_cells = cells[:, first : first + column.cells]
+            values[column.name] = column.decode(own_cells, partial(originals, column.name))
+        return values
 
     def typical_row(self) -> Rows:
         """One row of medians and commonest categories, with zeros for any sparse features."""

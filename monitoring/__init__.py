@@ -1,0 +1,1 @@
+"""What a model did after it was trained: the prediction log, and what can be learnt from it."""
