@@ -14,6 +14,8 @@ from pathlib import Path
 SUITES = {
     "accuracy": "accuracy.suite",
     "python": "in_process.suite",
+    "avx2": "processors.avx2_suite",
+    "native": "processors.native_suite",
     "http": "over_http.suite",
     "search": "tuning.search_suite",
     "scale": "tuning.scale_suite",

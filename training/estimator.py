@@ -137,7 +137,9 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """(rows, classes). The largest is always that of the class that `predict` gives."""
         rows = self._rows(X)
         if self._temperature is None:
-            raise NotFittedError("predict_proba needs a fit with probability=True.")
+            raise NotFittedError(
+                "predict_proba is not available when fitted with probability=False"
+            )
         labels, scores = self._scorer.decide(rows)
         without_overflow(labels)
         return softmax(scores, self._temperature)
@@ -148,11 +150,13 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return np.asarray(np.log(self.predict_proba(X)))
 
     @property
-    def coef_(self) -> Floats:
+    def coef_(self) -> Matrix:
         machine = self._scorer.machine
         if not isinstance(machine, Linear):
             raise AttributeError("coef_ is only available when using a linear kernel")
-        return machine.weights.T
+        weights = machine.weights.T
+        weights.flags.writeable = False  # a change would not reach the scorer
+        return self._like_input(weights)
 
     @property
     def support_vectors_(self) -> Matrix:
@@ -248,6 +252,12 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         classes = len(self.classes_)
         return Scorer(encoding=encoding, machine=machine, rule=self._rule, classes=classes)
 
+    def _like_input(self, matrix: Floats) -> Matrix:
+        """As in scikit-learn, a fit to sparse rows has sparse attributes."""
+        if self._sparse:
+            return csr(matrix)
+        return matrix
+
     def _set_attributes(
         self, dual: Dual, fit: DualFit, labels: Ints, weights: Floats, used: Ints
     ) -> None:
@@ -262,7 +272,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         self.support_ = used[support]
         self.n_support_ = np.bincount(labels[support], minlength=len(self.classes_))
-        self.dual_coef_ = fit.coefficients[:, vector_of_row[support]] * shares
+        self.dual_coef_ = self._like_input(fit.coefficients[:, vector_of_row[support]] * shares)
         self.intercept_ = fit.machine.intercepts
         self.n_iter_ = fit.steps
         self._vector_indices = vector_of_row[support]

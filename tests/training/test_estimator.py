@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 from helpers import blobs
+from scipy import sparse
 from sklearn import svm
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
@@ -83,6 +84,14 @@ def test_coef_is_absent_after_a_refit_to_rbf():
     fitted = SVC(kernel="linear").fit(*blobs(60))
     assert hasattr(fitted, "coef_")
     assert not hasattr(fitted.set_params(kernel="rbf").fit(*blobs(60)), "coef_")
+
+
+def test_a_fit_to_sparse_rows_has_sparse_attributes_of_the_same_values():
+    X, y = blobs(60)
+    of_dense = SVC(kernel="linear").fit(X, y)
+    of_sparse = SVC(kernel="linear").fit(sparse.csr_array(X), y)
+    for name in ("coef_", "dual_coef_", "support_vectors_"):
+        np.testing.assert_allclose(getattr(of_sparse, name).toarray(), getattr(of_dense, name))
 
 
 @pytest.mark.parametrize("size", [1e160, 1e-160])
