@@ -14,6 +14,15 @@ class Importance(TypedDict):
     contribution: float  # the mean of its absolute contributions
 
 
+class Histogram(TypedDict):
+    """Of one column in training. inspection/profile.py makes and reads it."""
+
+    column: str
+    lows: list[float]  # each bin's lowest value
+    highs: list[float]
+    counts: list[int]
+
+
 class Card(TypedDict):
     created: str  # ISO 8601
     data: dict[str, Any]  # the file, its checksum, its rows, and the columns left out
@@ -28,6 +37,7 @@ class Card(TypedDict):
     baselines: NotRequired[dict[str, Any] | None]
     curves: NotRequired[Any]
     importance: NotRequired[list[Importance]]
+    profile: NotRequired[list[Histogram]]
 
 
 def empty_card() -> Card:

@@ -8,6 +8,7 @@ import numpy as np
 from ...compute.arrays import Ints
 from ...models.card import Importance
 from ...models.columns.rows import Rows
+from ...models.inspection.profile import profile_of
 from ...models.inspection.typicality import Picture
 from ...models.model import Model
 from ...models.svm.machines import Rbf
@@ -31,6 +32,7 @@ def with_profile(model: Model, rows: Rows, labels: Ints, rng: np.random.Generato
     shown = rng.permutation(stratified_sample(labels, _PICTURE_ROWS, rng))[: 2 * _PICTURE_ROWS]
     card = model.card.copy()
     card["importance"] = _importance(model, sample)
+    card["profile"] = profile_of(model.schema, rows, rng)
     return replace(model, picture=_picture(model, rows[shown], labels[shown], rng), card=card)
 
 
