@@ -34,6 +34,7 @@ class Card(TypedDict):
     notes: list[str]  # what training decided by itself
     warnings: list[str]  # why the model may mislead
     libraries: dict[str, str]
+    options: NotRequired[dict[str, Any]]  # those of `svmserve.train` that were given
     baselines: NotRequired[dict[str, Any] | None]
     curves: NotRequired[Any]
     importance: NotRequired[list[Importance]]

@@ -13,6 +13,7 @@ from .columns.encoding import Encoding
 from .columns.rows import Rows
 from .columns.schema import Schema
 from .columns.spelling import Label
+from .held_out import HeldOut
 from .inspection.contributions import Explainer
 from .inspection.typicality import Density, Picture
 from .inspection.unusual import Inspector
@@ -39,6 +40,7 @@ class Model(PickledAsFields):
     card: Card = field(default_factory=empty_card)
     density: Density | None = None
     picture: Picture | None = None
+    held_out: HeldOut | None = None
     name: str = ""  # a model gets its name and version from the registry
     version: int = 0
 

@@ -12,6 +12,7 @@ from ...compute.arrays import Array, Floats, Matrix, csr, is_dense
 from ...errors import DamagedModelError
 from ..card import read_card
 from ..columns.encoding import Encoding
+from ..held_out import HeldOut
 from ..inspection.typicality import Density, Picture
 from ..model import Model
 from ..svm.kernels import RbfKernel
@@ -25,7 +26,8 @@ ANY = None  # in a shape, a size that may be anything
 
 def to_files(model: Model) -> dict[str, bytes]:
     arrays = _encoding_arrays(model.encoding) | _machine_arrays(model.machine)
-    for prefix, part in (("density", model.density), ("picture", model.picture)):
+    parts = {"density": model.density, "picture": model.picture, "held_out": model.held_out}
+    for prefix, part in parts.items():
         if part is not None:
             for field in fields(part):
                 arrays[f"{prefix}_{field.name}"] = getattr(part, field.name)
@@ -97,6 +99,7 @@ def _model(described: Description, arrays: _Arrays) -> Model:
         card=read_card(described.card),
         density=_density(described.schema.features, arrays),
         picture=_picture(encoding.features, arrays),
+        held_out=_held_out(len(described.classes), arrays),
     )
     if arrays:
         raise ValueError(f"it has the unknown array {min(arrays)!r}")
@@ -182,4 +185,15 @@ def _picture(features: int, arrays: _Arrays) -> Picture | None:
         points=points,
         labels=arrays.take("picture_labels", len(points)),
         is_support=arrays.take("picture_is_support", len(points)),
+    )
+
+
+def _held_out(classes: int, arrays: _Arrays) -> HeldOut | None:
+    if "held_out_labels" not in arrays:
+        return None
+    labels = arrays.take("held_out_labels", ANY).astype(np.intp)
+    return HeldOut(
+        labels=labels,
+        scores=arrays.take("held_out_scores", len(labels), classes),
+        own_scores=arrays.take("held_out_own_scores", len(labels), classes),
     )
