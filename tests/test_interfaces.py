@@ -93,7 +93,7 @@ def interfaces(server, client, cli, tmp_path):
     def by_python(row):
         try:
             return svmserve.load("m", server.store).decision_scores([row])[0, 1]
-        except svmserve.InputError:
+        except svmserve.SvmserveError:
             return REFUSED
 
     def by_file(row):
