@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 
 import pandas as pd
-from harness import SVMSERVE, duration, run
+from harness import CACHE, SVMSERVE, duration, run
 
 THIS_TREE = Path(__file__).resolve().parent.parent
 
@@ -97,7 +97,12 @@ def score(tree, source):
 
 
 def svmserve(tree, folder, *arguments):
-    env = os.environ | {"PYTHONPATH": str(tree.parent)}
+    # With bytecode, as an installed package has, but written into neither tree.
+    env = os.environ | {
+        "PYTHONPATH": str(tree.parent),
+        "PYTHONPYCACHEPREFIX": str(CACHE / "bytecode"),
+        "PYTHONDONTWRITEBYTECODE": "",
+    }
     run(SVMSERVE, *arguments, "--store", "store", cwd=folder, env=env)
 
 
