@@ -32,7 +32,7 @@ class Inputs:
         """At least one task, since even an output with no rows has its columns."""
         is_empty = True
         for index, file in enumerate(self.files):
-            with open_table(file, options, schema) as table:
+            with open_table(file, options, schema, kept=keep) as table:
                 reader = Reader.match(schema, table, keep)
                 for piece in table.pieces([*reader.positions, *reader.kept]):
                     is_empty = False

@@ -1,4 +1,4 @@
-"""Rows under a header that are not data: totals, subtotals and the notes at a table's foot.
+"""Rows under a header that are not data: units, totals, subtotals and notes at a table's foot.
 
 No word alone decides this, since Total is also a company and a kind of eclipse. A row must also
 fail to fit the columns above it, or add them up. A row in doubt stays a row.
@@ -9,11 +9,13 @@ import re
 from collections.abc import Sequence
 from statistics import fmean
 
-from .cells.notation import Mark, looks_numeric, loose_number
+from .cells.notation import MISSING_MARKERS, Mark, looks_numeric, loose_number
 from .formats.grid import Record
-from .header import usual_width
+from .header import Cells, filled_cells, mostly_numbers, usual_width
 
 _FOOTER_ROWS = 30  # totals and notes are looked for this far up
+_CAPTION_ROWS = 2  # a survey's export has the questions and their codes under its header
+_FEWEST_CAPTIONS = 2  # one word in a column of numbers may be a typo
 _FEWEST_TERMS = 2
 _FEWEST_UNNAMED_TERMS = 5  # with no word to go by, the sum must be beyond chance
 _ROUNDING = 1e-3  # a total may be of more digits than its terms show
@@ -29,7 +31,30 @@ _NOTE = re.compile(
 )
 
 
-def lines_that_are_not_data(rows: Sequence[Record], is_whole: bool, decimal: Mark) -> set[int]:
+def caption_lines(rows: Sequence[Record]) -> set[int]:
+    """The lines of units or descriptions. `rows` are the first below a header."""
+    lines = set()
+    below = [row.cells for row in rows[_CAPTION_ROWS : _CAPTION_ROWS + _FOOTER_ROWS]]
+    for row in rows[:_CAPTION_ROWS]:
+        if not _is_caption(row, below):
+            break
+        lines.add(row.line)
+    return lines
+
+
+def _is_caption(row: Record, below: Sequence[Cells]) -> bool:
+    """Whether the row has words above numbers, and nothing that a row of data would have."""
+    words_above_numbers = 0
+    for position, cell in _filled(row).items():
+        column = filled_cells(below, position)
+        if looks_numeric(cell) or cell in MISSING_MARKERS or cell in column:
+            return False
+        if mostly_numbers(column):
+            words_above_numbers += 1
+    return words_above_numbers >= _FEWEST_CAPTIONS
+
+
+def total_and_note_lines(rows: Sequence[Record], is_whole: bool, decimal: Mark) -> set[int]:
     """`rows` are a table's last rows, or all below its header if `is_whole`."""
     subtotals = _subtotal_lines(rows, decimal) if is_whole else set()
     rows = [row for row in rows if row.line not in subtotals]
@@ -59,7 +84,7 @@ class _Above:
 
     def holds_numbers(self, position: int) -> bool:
         recent = [cell for cell in self.cells(position)[-2 * _FOOTER_ROWS :] if cell]
-        return len(list(filter(looks_numeric, recent))) > len(recent) / 2
+        return mostly_numbers(recent)
 
     def terms(self, position: int) -> list[float]:
         numbers = (loose_number(cell, self.decimal) for cell in self.cells(position))

@@ -33,14 +33,19 @@ def parts_of(source: Any) -> Sequence[Any]:
 
 @contextmanager
 def open_table(
-    source: Any, options: ReadOptions, expected: Schema | Sequence[str] = (), labels: Any = None
+    source: Any,
+    options: ReadOptions,
+    expected: Schema | Sequence[str] = (),
+    labels: Any = None,
+    *,
+    kept: Sequence[str] = (),
 ) -> Iterator[Table]:
     """Open one file, the first of a folder, or data in memory with its `labels`.
 
     `expected` is the schema of the model that will read it, or else some names of its columns.
     """
     if isinstance(expected, Schema):
-        hints = Hints(options=options, names=expected.names, schema=expected)
+        hints = Hints(options=options, names=expected.names, schema=expected, kept=kept)
     else:
         hints = Hints(options=options, names=expected)
     if is_path(source):

@@ -37,6 +37,7 @@ class Hints:
     options: ReadOptions
     names: Sequence[str] = ()  # that its header should have
     schema: Schema | None = None  # of the model that it is read for; None in training
+    kept: Sequence[str] = ()  # the columns that are passed on as they are
 
     def notation(self, cells: Iterable[str] = (), separator: str = "") -> Notation:
         """The decimal mark is the one given, or else that `cells` prove, or else the model's."""

@@ -17,6 +17,7 @@ _FEWEST_ROWS = 11  # fewer measurements may well be consecutive by chance
 _HIGHEST_START = 10  # a counter starts at 0 or 1, but its first rows may have been removed
 _LEAST_DENSITY = 0.7  # the share of a counter that is left once a test set is split off
 _SERIAL_NUMBERS_FROM = 1000  # below this, a run may be ages, sizes or temperatures
+_REPEATS_BEYOND_CHANCE = 10  # measurements that should repeat this often hardly ever fail to
 YEARS = range(1800, 2101)
 
 
@@ -28,21 +29,26 @@ def is_named_id(name: str, values: Floats) -> bool:
 
 
 def is_row_counter(values: Floats) -> bool:
-    """Whether the values, in any order, number the rows.
+    """Whether the values number the rows.
 
     Measurements that crowd a range repeat, and those that never repeat leave wide gaps, as prices
-    and timestamps do. Only a counter fills its range without a repeat.
+    and timestamps do. Only a counter crowds its range without a repeat.
     """
     if len(values) < _FEWEST_ROWS:
         return False
     low = values.min()
     high = values.max()
     density = len(values) / (high - low + 1)
-    if not _LEAST_DENSITY <= density <= 1:
+    if density > 1 or (values % 1).any():
         return False
-    if (values % 1).any() or len(np.unique(values)) < len(values):
+    if int(low) in YEARS and int(high) in YEARS:
         return False
-    if 0 <= low <= _HIGHEST_START:
+
+    # Some of a counter's rows, still in order. n draws from m values repeat about n² / 2m times.
+    expected_repeats = len(values) * density / 2
+    if expected_repeats >= _REPEATS_BEYOND_CHANCE and (values[1:] > values[:-1]).all():
         return True
-    are_years = int(low) in YEARS and int(high) in YEARS
-    return bool(high >= _SERIAL_NUMBERS_FROM) and not are_years
+    # Most of a counter's rows, in any order.
+    if density < _LEAST_DENSITY or len(np.unique(values)) < len(values):
+        return False
+    return bool(0 <= low <= _HIGHEST_START or high >= _SERIAL_NUMBERS_FROM)

@@ -124,6 +124,8 @@ def _bare(text: str) -> str:
     text = text.translate(_SYMBOLS).strip().removesuffix("%").rstrip()
     if text.startswith("(") and text.endswith(")"):  # an accountant's minus
         return f"-{text[1:-1]}"
+    if text.endswith("-") and text[0].isdigit():  # as SAP and mainframes write it
+        return f"-{text[:-1]}"
     return text
 
 

@@ -7,6 +7,8 @@ import pyarrow as pa
 import pyarrow.feather
 import pyarrow.parquet
 
+from ...models.columns.category import Category
+from ...models.columns.spelling import Spellings
 from ..table import Chunk, Hints, OpenFile, Piece, Table, Wanted
 
 _BYTES_A_CELL = 4  # about what a cell takes in a CSV file, by which pieces are sized
@@ -18,12 +20,28 @@ Batches = Callable[[list[str], int], Iterable[pa.RecordBatch]]
 
 
 def open_parquet(file: OpenFile, hints: Hints) -> Table:
-    parquet = pyarrow.parquet.ParquetFile(file.stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+    metadata = pyarrow.parquet.read_metadata(file.stream)
+    parquet = pyarrow.parquet.ParquetFile(
+        file.stream,
+        metadata=metadata,
+        read_dictionary=_categories_among(metadata.schema.names, hints),
+        buffer_size=_BUFFER_BYTES,
+        pre_buffer=False,
+    )
 
     def batches(names: list[str], rows: int) -> Iterable[pa.RecordBatch]:
         yield from parquet.iter_batches(rows, columns=names, use_threads=False)
 
-    return _table(file, hints, parquet.schema_arrow, parquet.metadata.num_rows, batches)
+    return _table(file, hints, parquet.schema_arrow, metadata.num_rows, batches)
+
+
+def _categories_among(names: list[str], hints: Hints) -> list[int]:
+    """The positions of the model's categories, which are fastest read as dictionaries."""
+    if not hints.schema:
+        return []
+    categories = {column.name for column in hints.schema.columns if isinstance(column, Category)}
+    kept = Spellings(hints.kept)
+    return [at for at, name in enumerate(names) if name in categories and kept.find(name) is None]
 
 
 def open_feather(file: OpenFile, hints: Hints) -> Table:

@@ -13,7 +13,7 @@ from ...errors import InputError
 from ...models.columns.spelling import Spellings
 from ..cells.notation import MISSING, Notation
 from ..header import find_header
-from ..not_data import lines_that_are_not_data
+from ..not_data import caption_lines, total_and_note_lines
 from ..table import Chunk, Hints, Piece, Table, Wanted
 from .csv_records import Dialect, last_record_end, last_row_end, records
 from .dialects import find_dialect
@@ -22,7 +22,9 @@ from .text import Block, Text, last_lines
 
 _SAMPLED_CELLS = 4000
 _SAMPLED_ROWS = 40
-TAIL_BYTES = 1 << 17  # totals and notes are judged against this much of the file's end
+# Totals and notes are judged against a whole file up to this size, and else against its last lines.
+TAIL_BYTES = 1 << 17
+_TAIL_LINES = 300
 
 
 def open_csv(text: Text, hints: Hints) -> Table:
@@ -35,17 +37,18 @@ def open_csv(text: Text, hints: Hints) -> Table:
     lines = text.head.splitlines()
     # With commas, an extra cell is more likely part of a number, unless it is quoted as R does.
     row_names = dialect.separator != "," or lines[sample[-1].line - 1].startswith(b'"')
-    header = find_header(rows, hints.names, hints.options.header, row_names)
+    header = find_header(rows, hints, row_names)
 
     header_line = b""
     lines_above = 0
     data = rows
+    grid = Grid.of(header, rows, header.fields)
     if header.row is not None:
         header_line = lines[sample[header.row].line - 1]
         lines_above = sample[header.row].last_line
         data = rows[header.row + 1 :]
+        grid = grid.passing_over(caption_lines(sample[header.row + 1 :]))
     notation = hints.notation(_cells_in_use(data, header.names, hints), dialect.separator)
-    grid = Grid.of(header, rows, header.fields)
     parser = _Parser(dialect=dialect, grid=grid, notation=notation, header_line=header_line)
     blocks = text.blocks(
         hints.options.piece_bytes, lines_above, partial(last_row_end, dialect=dialect)
@@ -98,11 +101,12 @@ class _Parser:
                 yield partial(self.parse, held.popleft())
         if not held:
             return
-        tail = last_lines(held, TAIL_BYTES)
+        is_whole = held_bytes <= TAIL_BYTES
+        tail = last_lines(held, TAIL_BYTES, None if is_whole else _TAIL_LINES)
         found = records(tail.content.decode(errors="replace"), self.dialect, tail.first_line)
         rows = [record for record in found if self.grid.is_data(record)]
-        lines = lines_that_are_not_data(rows, held_bytes <= TAIL_BYTES, self.notation.decimal)
-        parser = replace(self, grid=replace(self.grid, not_data=frozenset(lines)))
+        lines = total_and_note_lines(rows, is_whole, self.notation.decimal)
+        parser = replace(self, grid=self.grid.passing_over(lines))
         for block in held:
             yield partial(parser.parse, block)
 

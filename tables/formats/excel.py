@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import IO, Any
 
@@ -16,7 +15,7 @@ from python_calamine import (
 from ...errors import InputError
 from ...models.columns.spelling import Spellings, cell_text
 from ..header import find_header
-from ..not_data import lines_that_are_not_data
+from ..not_data import caption_lines, total_and_note_lines
 from ..table import Hints, OpenFile, Piece, Table
 from .grid import Grid, Record
 from .sheet_extent import check_extent
@@ -42,13 +41,13 @@ def open_excel(file: OpenFile, hints: Hints) -> Table:
         raise InputError("it is empty.")
 
     first_rows = [record.cells for record in data[:_SAMPLED_ROWS]]
-    header = find_header(first_rows, hints.names, hints.options.header)
+    header = find_header(first_rows, hints)
+    grid = Grid.of(header, first_rows, fields=len(first_rows[0]))
     if header.row is not None:
         del data[: header.row + 1]
-    grid = Grid.of(header, first_rows, fields=len(first_rows[0]))
+        grid = grid.passing_over(caption_lines(data))
     rows = [record for record in data if grid.is_data(record)]
-    not_data = lines_that_are_not_data(rows, is_whole=True, decimal=notation.decimal)
-    grid = replace(grid, not_data=frozenset(not_data))
+    grid = grid.passing_over(total_and_note_lines(rows, is_whole=True, decimal=notation.decimal))
     step = hints.options.piece_bytes // (_BYTES_A_CELL * header.fields) + 1
 
     def pieces(_positions: Sequence[int]) -> Iterator[Piece]:

@@ -1,7 +1,7 @@
 """Rows of text cells, as CSV files and spreadsheets have them, gathered into columns."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import pyarrow as pa
@@ -26,7 +26,7 @@ class Grid:
     columns: int
     fields: int  # the columns, and any trailing separators
     header: list[str]  # what a repeated header would hold; empty if that cannot be told from data
-    not_data: frozenset[int] = frozenset()  # the lines of totals and notes
+    not_data: frozenset[int] = frozenset()  # the lines of units, totals and notes
 
     @classmethod
     def of(cls, header: Header, first_rows: Sequence[list[str]], fields: int) -> Self:
@@ -36,6 +36,9 @@ class Grid:
             if not could_be_data(cells, first_rows[header.row + 1 :]):
                 names = _as_names(cells)
         return cls(columns=len(header.names), fields=fields, header=names)
+
+    def passing_over(self, lines: Iterable[int]) -> Self:
+        return replace(self, not_data=self.not_data.union(lines))
 
     def is_data(self, record: Record) -> bool:
         if record.line in self.not_data:

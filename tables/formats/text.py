@@ -55,13 +55,15 @@ class Block(NamedTuple):
             self.text()
 
 
-def last_lines(blocks: Sequence[Block], size: int) -> Block:
+def last_lines(blocks: Sequence[Block], size: int, most_lines: int | None) -> Block:
     """The whole lines among the last `size` bytes of consecutive blocks."""
     content = b"".join(block.content[-size - 1 :] for block in blocks)
+    lines = content[-size:].splitlines(keepends=True)
     if len(content) > size:
-        content = b"".join(content[-size:].splitlines(keepends=True)[1:])
-    lines = count_lines(content)
-    return Block(content, blocks[-1].line_numbers.stop - lines, lines)
+        del lines[0]  # which is cut
+    if most_lines:
+        lines = lines[-most_lines:]
+    return Block(b"".join(lines), blocks[-1].line_numbers.stop - len(lines), len(lines))
 
 
 class Text:
