@@ -57,6 +57,8 @@ def find_header(rows: Sequence[Cells], hints: Hints, row_names: bool = False) ->
 
     if row_names and fields == len(names) + 1 and _starts_with_row_names(data):
         names.insert(0, "")
+    if names[:1] == ["#"] and fields == len(names) - 1:  # as numpy's savetxt marks its header
+        del names[0]
     while names and not names[-1] and not filled_cells(data, len(names) - 1):
         names.pop()
     if any(filled_cells(data, position) for position in range(len(names), fields)):

@@ -21,8 +21,8 @@ _TRANSACTION_LOGS = {
     "metadata/*.metadata.json": "an Iceberg table",
     ".hoodie/*": "a Hudi table",
 }
-# Hidden files, Spark's markers such as _SUCCESS, and Excel's lock files.
-_NOT_DATA_PREFIXES = (".", "_", "~$")
+# Hidden files, Spark's markers such as _SUCCESS, Excel's lock files, and a data set's papers.
+_NOT_DATA_PREFIXES = (".", "_", "~$", "README", "LICENSE")
 _BLANK_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _STORAGE_LIBRARIES = ("botocore", "aiobotocore", "aiohttp", "fsspec")
 

@@ -36,6 +36,8 @@ def places_of(wanted: Sequence[str], names: Sequence[str], source: str) -> list[
     missing = [name for name, index in pairs if index is None or owners[index] != name]
     if missing:
         hint = did_you_mean(missing[0], names) or f"; it has {listed(names)}"
+        if len(names) == 1 and missing[0] in names[0]:
+            hint = f"; it has only {listed(names)}: name its --separator"
         raise InputError(f"{source} has no column {listed(missing)}{hint}.")
     return [places[different[index]] for index in found if index is not None]
 

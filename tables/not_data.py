@@ -26,6 +26,7 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 _AVERAGE = re.compile(r"\b(average|avg|mean|mittelwert|moyenne|promedio)\b", re.IGNORECASE)
+_RULE = re.compile(r"[-+=| ]{8,}")  # the line that a database's console draws under a header
 _NOTE = re.compile(
     r"[#*†‡©]+\s*\w.*\s|(data )?(sources?|(foot)?notes?|quelle|fuente|fonte)\s*:", re.IGNORECASE
 )
@@ -44,6 +45,8 @@ def caption_lines(rows: Sequence[Record]) -> set[int]:
 
 def _is_caption(row: Record, below: Sequence[Cells]) -> bool:
     """Whether the row has words above numbers, and nothing that a row of data would have."""
+    if _RULE.fullmatch("".join(row.cells)):
+        return True
     words_above_numbers = 0
     for position, cell in _filled(row).items():
         column = filled_cells(below, position)
@@ -61,16 +64,22 @@ def total_and_note_lines(rows: Sequence[Record], is_whole: bool, decimal: Mark) 
     # The footer is the longest run of last rows of which none fits the rows above the run.
     footer: Sequence[Record] = []
     for first in reversed(range(1, len(rows))[-_FOOTER_ROWS:]):
-        above = _Above(rows[:first], is_whole, decimal)
+        above = _Others(rows[:first], is_whole, decimal)
         if all(_is_note(row, above) or _is_total(row, above) for row in rows[first:]):
             footer = rows[first:]
         elif _is_plainly_data(rows[first], above):
             break
-    return subtotals | {row.line for row in footer}
+    lines = subtotals | {row.line for row in footer}
+
+    # Official statistics often put the total first.
+    body = [row for row in rows[1:] if row.line not in lines]
+    if is_whole and body and _is_total(rows[0], _Others(body, is_whole, decimal)):
+        lines.add(rows[0].line)
+    return lines
 
 
-class _Above:
-    """The rows above the one in question, by column."""
+class _Others:
+    """The rows that the one in question is compared with, by column: as a rule, those above it."""
 
     def __init__(self, rows: Sequence[Record], is_whole: bool, decimal: Mark) -> None:
         self.last_line = rows[-1].last_line
@@ -112,7 +121,7 @@ def _numbers(row: Record, decimal: Mark) -> dict[int, float]:
     return {position: number for position, number in found.items() if number is not None}
 
 
-def _is_plainly_data(row: Record, above: _Above) -> bool:
+def _is_plainly_data(row: Record, above: _Others) -> bool:
     """Whether no footer can start above this row."""
     text = " ".join(row.cells).strip()
     if _TOTAL.search(text) or _AVERAGE.search(text) or _NOTE.match(text):
@@ -124,7 +133,7 @@ def _is_close(first: float, second: float) -> bool:
     return math.isclose(first, second, rel_tol=_ROUNDING)
 
 
-def _is_note(row: Record, above: _Above) -> bool:
+def _is_note(row: Record, above: _Others) -> bool:
     """Whether the row is a line of text that its first column would not hold."""
     filled = _filled(row)
     position = min(filled)
@@ -149,7 +158,7 @@ def _is_note(row: Record, above: _Above) -> bool:
     return is_wordy or above.holds_numbers(position) or (is_set_apart and len(filled) == 1)
 
 
-def _is_total(row: Record, above: _Above) -> bool:
+def _is_total(row: Record, above: _Others) -> bool:
     numbers = _numbers(row, above.decimal)
     words = {at: cell for at, cell in _filled(row).items() if at not in numbers}
     new_words = {at: word for at, word in words.items() if word not in above.cells(at)}
@@ -170,7 +179,7 @@ def _is_total(row: Record, above: _Above) -> bool:
     return all(above.add_up_to(at, n, _FEWEST_UNNAMED_TERMS) for at, n in numbers.items())
 
 
-def _lacks_a_category(row: Record, above: _Above) -> bool:
+def _lacks_a_category(row: Record, above: _Others) -> bool:
     """Whether the row is blank in a text column that every row above has filled."""
     blanks = [position for position, cell in enumerate(row.cells) if not cell.strip()]
     columns = {position: above.cells(position) for position in blanks}
@@ -186,7 +195,7 @@ def _subtotal_lines(rows: Sequence[Record], decimal: Mark) -> set[int]:
     for index, row in enumerate(rows):
         if index == start or "" not in row.cells or not _TOTAL.search(" ".join(row.cells)):
             continue
-        group = _Above(rows[start:index], is_whole=True, decimal=decimal)
+        group = _Others(rows[start:index], is_whole=True, decimal=decimal)
         sums = _numbers(row, decimal).items()
         if sums and all(group.add_up_to(at, total, _FEWEST_TERMS) for at, total in sums):
             lines.add(row.line)

@@ -14,12 +14,13 @@ _SUFFIXES: dict[str, Format] = {
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
     **dict.fromkeys((".feather", ".arrow", ".ipc"), "feather"),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json"),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".ods"), "excel"),
     **dict.fromkeys((".libsvm", ".svmlight"), "libsvm"),
 }
+# These overrule the name. An .xls file goes by them alone, since many are exported as text.
 _SIGNATURES: dict[bytes, Format] = {
-    b"PAR1": "parquet",
-    b"ARROW1": "feather",
+    b"PAR1\x15": "parquet",
+    b"ARROW1\x00": "feather",
     b"PK\x03\x04": "excel",
     b"\xd0\xcf\x11\xe0": "excel",
 }
@@ -58,7 +59,7 @@ def format_of_file(file: OpenFile) -> Format | None:
         if start.startswith(signature):
             raise InputError(f"it is compressed, not text: give it a name that ends in {ending}.")
     for signature, format_name in _SIGNATURES.items():
-        if suffix not in _SUFFIXES and start.startswith(signature):
+        if start.startswith(signature):
             return format_name
     return _SUFFIXES.get(suffix)
 

@@ -100,6 +100,11 @@ def test_a_kept_category_of_a_parquet_file_keeps_its_type(cli):
     assert pd.read_parquet("out.parquet").Region.dtype == TABLE.region.dtype
 
 
+def test_a_file_whose_name_misleads_goes_by_its_first_bytes():
+    assert learn(save(TABLE.to_parquet(), "t.csv")).facts["rows"] == 60
+    assert learn(save(TABLE.to_csv(sep="\t"), "t.xls")).facts["rows"] == 60
+
+
 def write_sqlite(name):
     with closing(sqlite3.connect(name)) as database:
         TABLE.to_sql("people", database)

@@ -87,3 +87,17 @@ def test_a_table_that_pandas_saved_twice():
     TABLE.sample(50, random_state=0).to_csv("once.csv")
     pd.read_csv("once.csv").to_csv("twice.csv")
     assert learn("twice.csv").schema.names == ("age", "income", "region")
+
+
+def test_the_header_that_numpy_writes():
+    np.savetxt(
+        "t.txt", numbered(["a", "b", "c"]).replace({"up": "1", "down": "0"}), "%s", header="a b c y"
+    )
+    assert learn("t.txt").schema.names == ("a", "b", "c")
+
+
+def test_a_separator_that_is_not_guessed_is_asked_for():
+    file = save(CSV.replace(",", ":"))
+    with pytest.raises(InputError, match="name its --separator"):
+        learn(file, Roles("label"))
+    assert learn(file, separator=":").facts["rows"] == 60

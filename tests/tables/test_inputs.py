@@ -34,6 +34,7 @@ def test_a_folder_as_spark_writes_it(check):
         save(part.to_json(orient="records", lines=True), f"out/part-{number}.json")
     save("", "out/part-2.json")
     save("", "out/_SUCCESS")
+    save("Rows of people.", "out/README.md")
     save("\0", "out/.part-0.json.crc")
     save(CSV, "out/_temporary/0/part-0.json")
     check("out")

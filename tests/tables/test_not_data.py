@@ -25,6 +25,8 @@ BODIES = {
     "total with no word": ([*ROWS, ["", *SUMS, "", ""]], 1),
     "total in the label's column": ([*ROWS, ["", *SUMS, "", "Grand Total"]], 1),
     "total and average": ([*ROWS, [], ["Total", *SUMS, "", ""], ["Average", *MEANS, "", ""]], 2),
+    "total first": ([["Total", *SUMS, "", ""], *ROWS], 1),
+    "rule": ([["------+-----+--------"], *ROWS], 1),
     "subtotal": ([*ROWS[:20], SUBTOTAL, *ROWS[20:]], 1),
     "source": ([*ROWS, ["Source: our survey", "", "", "", ""]], 1),
     "short notes": ([*ROWS, [], ["* Incomes are before tax"], ["Exported on Monday at noon"]], 2),
