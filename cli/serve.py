@@ -8,6 +8,7 @@ import os
 import shlex
 import socket
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -32,11 +33,13 @@ _no_auth = option("--no-auth", is_flag=True, help="Without a key, answer other m
 @command()
 @_host
 @_port
+@option("--grpc-port", type=int, help="Speak the Open Inference Protocol over gRPC here.")
 @option("--workers", help="A number, or auto for one a core. [default: 1]")
 @option("--model", help="The model for requests that name none.")
 @_no_auth
 @option("--cors", metavar="ORIGIN", multiple=True, help="Let this origin's pages call. Repeatable.")
 @option("--access-log", is_flag=True, help="Print JSON for each request.")
+@option("--log-to", metavar="FOLDER|URL", help="Keep every prediction, and take feedback.")
 @option("--keep-alive", type=float, help="Seconds to keep an idle connection. [default: 75]")
 @option("--client-timeout", type=float, help="Seconds to wait on a stalled client. [default: 20]")
 @option("--max-body-mb", type=float, help="[default: 16]")
@@ -81,6 +84,11 @@ def _start(given: dict[str, Any]) -> NoReturn:
     registry = Registry(settings.store)
     os.environ["SVMSERVE_STORE"] = registry.location
     address = _free_address(settings.host, settings.port)
+    if settings.grpc_port:
+        _check_grpc(address, settings.grpc_port, settings.port)
+        os.environ["SVMSERVE_HOST"] = address
+    if settings.log_to:
+        os.environ["SVMSERVE_LOG_TO"] = _writable_log(settings.log_to)
 
     references = [settings.model] if settings.model else registry.names()
     if references:
@@ -111,6 +119,24 @@ def _export_settings(given: dict[str, Any]) -> "ServiceSettings":
         problem = error.errors()[0]
         cause = problem["msg"].removeprefix("Value error, ")
         raise BadParameter(f"{problem['loc'][0]}: {cause}.") from None
+
+
+def _check_grpc(address: str, port: int, http_port: int) -> None:
+    if not find_spec("open_inference"):
+        raise InputError("gRPC needs an extra: pip install 'svmserve[grpc]'.")
+    if port == http_port:
+        raise InputError(f"HTTP and gRPC cannot both listen on port {port}.")
+    _free_address(address, port)
+
+
+def _writable_log(location: str) -> str:
+    """The log's location, in a form that does not depend on the working folder."""
+    from ..monitoring.log.location import LogLocation
+
+    LogLocation(location).check_writable()
+    if "://" in location:
+        return location
+    return str(Path(location).expanduser().absolute())
 
 
 def _free_address(host: str, port: int) -> str:

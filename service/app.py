@@ -37,8 +37,10 @@ from .metrics_folder import MetricsFolder
 from .settings import ServiceSettings
 
 if TYPE_CHECKING:
+    from .grpc.server import GrpcServer
     from .inference.engine import Engine
     from .log_stream import LogStream
+    from .observers.requests import RequestRecorder
 
 os.environ["BENTOML_DO_NOT_TRACK"] = "true"
 
@@ -51,10 +53,14 @@ _SPARE_FILES = 128  # descriptors that connections leave to the store and the me
 
 _api: Callable[[Any], Any] = bentoml.api
 _on_deployment: Callable[[Any], Any] = bentoml.on_deployment
+_on_startup: Callable[[Any], Any] = bentoml.on_startup
 _on_shutdown: Callable[[Any], Any] = bentoml.on_shutdown
+
+_Ids = list[Any]  # strings or integers
 
 _settings = ServiceSettings()
 _bento_path = os.environ.get("BENTO_PATH")  # set in the images that `bentoml containerize` builds
+_host = "0.0.0.0" if _bento_path else _settings.host
 
 
 def _registry() -> Registry:
@@ -70,7 +76,12 @@ def _registry() -> Registry:
 def _engine() -> "Engine":
     from .inference.engine import Engine
 
-    engine = Engine(_settings, _registry())
+    log = None
+    if _settings.log_to:
+        from .observers.prediction_log import PredictionLog
+
+        log = PredictionLog(_settings.log_to)
+    engine = Engine(_settings, _registry(), log)
     engine.start()
     return engine
 
@@ -176,12 +187,18 @@ def _relax_garbage_collector() -> None:
 # The service
 
 
+@cache
+def _recorder() -> "RequestRecorder":
+    from .observers.requests import RequestRecorder
+
+    return RequestRecorder(access_log=_log_stream().write if _settings.access_log else None)
+
+
 def _application(bentoml_app: ASGIApp) -> ASGIApp:
     from .http.asgi import Application
     from .middleware import with_cors, with_tracing
 
-    access_log = _log_stream().write if _settings.access_log else None
-    app: ASGIApp = Application(engine=_engine(), bentoml_app=bentoml_app, access_log=access_log)
+    app: ASGIApp = Application(engine=_engine(), bentoml_app=bentoml_app, recorder=_recorder())
 
     cors_options = {}
     if BentoMLContainer.http.cors.enabled.get():
@@ -228,12 +245,14 @@ class _Service(bentoml.Service[Any]):  # type: ignore[misc]
     image=Image().build_include("."),
     workers=_settings.worker_count,
     threads=_settings.max_in_flight,
-    http={"host": "0.0.0.0" if _bento_path else _settings.host, "port": _settings.port},
+    http={"host": _host, "port": _settings.port},
     metrics={"enabled": False},
     logging={"access": {"enabled": False}},
 )
 class SvmService:
     """Predictions and scores from every SVM in the store."""
+
+    _grpc_server: "GrpcServer | None" = None
 
     @_on_deployment
     def prepare() -> None:
@@ -248,30 +267,76 @@ class SvmService:
         # glibc would keep a heap for each thread, and what one has freed is no use to another.
         os.environ.setdefault("MALLOC_ARENA_MAX", "1")
 
+    @_on_startup
+    async def listen_for_grpc(self) -> None:
+        is_dependency = bentoml.server_context.service_type != "entry_service"
+        if _settings.grpc_port and not is_dependency:
+            from .grpc.server import GrpcServer
+
+            self._grpc_server = GrpcServer(engine=_engine(), recorder=_recorder())
+            await self._grpc_server.start(_host, _settings.grpc_port)
+
     @_on_shutdown
-    def finish(self) -> None:
+    async def finish(self) -> None:
+        if self._grpc_server:
+            await self._grpc_server.stop()
+        _engine().stop()
         _log_stream().drain(_LOG_DRAIN_SECONDS)
 
     # These answer a service that depends on this one, and give BentoML's client its methods.
     # Over a network, our own application answers the routes of the same names.
 
     @_api
-    def predict(self, instances: list[Any], model: str | None = None) -> dict[str, Any]:
-        return _answer("predict", instances, model)
+    def predict(
+        self,
+        instances: list[Any],
+        model: str | None = None,
+        ids: _Ids | None = None,
+        top_k: int | None = None,
+    ) -> dict[str, Any]:
+        return _answer("predict", instances=instances, model=model, ids=ids, top_k=top_k)
 
     @_api
     def decision_scores(
-        self, instances: list[Any], model: str | None = None, pairwise: bool = False
+        self,
+        instances: list[Any],
+        model: str | None = None,
+        pairwise: bool = False,
+        ids: _Ids | None = None,
+        top_k: int | None = None,
     ) -> dict[str, Any]:
-        return _answer("decision_scores", instances, model, pairwise)
+        return _answer(
+            "decision_scores",
+            instances=instances,
+            model=model,
+            pairwise=pairwise,
+            ids=ids,
+            top_k=top_k,
+        )
 
     @_api
-    def predict_proba(self, instances: list[Any], model: str | None = None) -> dict[str, Any]:
-        return _answer("predict_proba", instances, model)
+    def predict_proba(
+        self,
+        instances: list[Any],
+        model: str | None = None,
+        ids: _Ids | None = None,
+        top_k: int | None = None,
+    ) -> dict[str, Any]:
+        return _answer("predict_proba", instances=instances, model=model, ids=ids, top_k=top_k)
 
     @_api
-    def explain(self, instances: list[Any], model: str | None = None) -> dict[str, Any]:
-        return _answer("explain", instances, model)
+    def explain(
+        self,
+        instances: list[Any],
+        model: str | None = None,
+        ids: _Ids | None = None,
+        top_k: int | None = None,
+    ) -> dict[str, Any]:
+        return _answer("explain", instances=instances, model=model, ids=ids, top_k=top_k)
+
+    @_api
+    def feedback(self, ids: _Ids, labels: list[Any], model: str | None = None) -> dict[str, Any]:
+        return _answer("feedback", ids=ids, labels=labels, model=model)
 
 
 def _bake_models() -> None:
@@ -286,16 +351,14 @@ _bake_models()
 _first_call = threading.Lock()
 
 
-def _answer(
-    route: str, instances: list[Any], model: str | None, pairwise: bool = False
-) -> dict[str, Any]:
+def _answer(route: str, **content: Any) -> dict[str, Any]:
     from .http.errors import status_of
     from .http.json_routes import answer_objects
 
     with _first_call:
         engine = _engine()
         loop = _loop_for_methods()
-    answer = answer_objects(engine, route, instances, model=model, pairwise=pairwise)
+    answer = answer_objects(engine, route, content)
     try:
         return asyncio.run_coroutine_threadsafe(answer, loop).result()
     except SvmserveError as error:

@@ -1,14 +1,17 @@
 """The Prometheus metrics. No label takes its value from a request."""
 
 import os
-from functools import cache
+from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 
-from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client import REGISTRY, Counter, Histogram, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 
-_BY_ROUTE = ("route", "status")
 _BY_VERSION = ("model", "version")
+_BY_ROUTE = ("route", "status", *_BY_VERSION)
+_BY_COLUMN = (*_BY_VERSION, "column")
+_CACHED_SERIES = 4096
 
 _SECONDS = Histogram(
     "svmserve_request_seconds",
@@ -21,12 +24,13 @@ _ERRORS = Counter("svmserve_errors", "Requests that were refused or failed.", _B
 ROWS = Counter("svmserve_rows", "Rows answered.", _BY_VERSION)
 PREDICTIONS = Counter("svmserve_predictions", "Rows by predicted class.", (*_BY_VERSION, "class"))
 UNUSUAL_CELLS = {
-    "blank": Counter("svmserve_blanks", "Blank cells.", _BY_VERSION),
-    "unseen": Counter("svmserve_unseen_categories", "Categories new since training.", _BY_VERSION),
-    "out_of_range": Counter(
-        "svmserve_out_of_range", "Numbers past the training range.", _BY_VERSION
-    ),
+    "blank": Counter("svmserve_blanks", "Blank cells.", _BY_COLUMN),
+    "unseen": Counter("svmserve_unseen_categories", "Categories new since training.", _BY_COLUMN),
+    "out_of_range": Counter("svmserve_out_of_range", "Numbers past training's range.", _BY_COLUMN),
 }
+
+LOGGED_ROWS = Counter("svmserve_logged_rows", "Predictions and labels written to the log.")
+DROPPED_ROWS = Counter("svmserve_dropped_rows", "Predictions and labels that the log lost.")
 
 SHADOW_ROWS = Counter("svmserve_shadow_rows", "Rows that a shadow has compared.", _BY_VERSION)
 SHADOW_DISAGREEMENTS = Counter(
@@ -44,22 +48,24 @@ FAULTS = Counter("svmserve_faults", "Faults that a worker outlived.", ("part",))
 DROPPED_LOG_LINES = Counter("svmserve_dropped_log_lines", "Log lines that nobody read in time.")
 
 
-def count_request(route: str, status: int, seconds: float) -> None:
-    _histogram(route, status).observe(seconds)
+def count_request(
+    route: str, status: int, seconds: float, model: str = "", version: int | str = ""
+) -> None:
+    """`model` and `version` are given for a request that was routed to a version."""
+    _histogram(route, status, model, version).observe(seconds)
     if status >= 400:
-        _ERRORS.labels(route, status).inc()
+        _ERRORS.labels(route, status, model, version).inc()
 
 
-@cache
-def _histogram(route: str, status: int) -> Histogram:
-    return _SECONDS.labels(route, status)
+@lru_cache(maxsize=_CACHED_SERIES)
+def _histogram(*labels: object) -> Histogram:
+    return _SECONDS.labels(*labels)
 
 
-def exposition() -> bytes:
+def collect() -> Iterable[Metric]:
     """The metrics of all workers together, or this worker's while their folder is gone."""
     folder = os.environ.get("PROMETHEUS_MULTIPROC_DIR")
     if not folder or not Path(folder).is_dir():
-        return generate_latest(REGISTRY)
-    registry = CollectorRegistry()
-    MultiProcessCollector(registry)
-    return generate_latest(registry)
+        return REGISTRY.collect()
+    families: Iterable[Metric] = MultiProcessCollector(None).collect()
+    return families

@@ -9,6 +9,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from ..compute.threads import cores
 
 MEGABYTE = 2**20
+TIMEOUTS_PER_UPLOAD = 3  # a whole body may take this many times the longest silence
 
 _ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[^/\sA-Z*]+")
 
@@ -20,6 +21,7 @@ class ServiceSettings(BaseSettings):
     model: str | None = None
     host: str = "127.0.0.1"
     port: int = Field(default=3000, ge=1, le=65535)
+    grpc_port: int | None = Field(default=None, ge=1, le=65535)
     workers: PositiveInt | Literal["auto"] = 1
     bake: str = ""  # the models that `bentoml build` puts in, such as churn,fraud:3
 
@@ -27,6 +29,7 @@ class ServiceSettings(BaseSettings):
     no_auth: bool = False
     cors: str = ""  # origins, with commas between them
     access_log: bool = False
+    log_to: str | None = None  # the prediction log's folder or URL
 
     # Load balancers keep an idle connection for 60 s, and must be the ones to close it.
     keep_alive: PositiveFloat = 75
@@ -69,6 +72,10 @@ class ServiceSettings(BaseSettings):
     @property
     def max_body_bytes(self) -> int:
         return int(self.max_body_mb * MEGABYTE)
+
+    @property
+    def upload_timeout(self) -> float:
+        return TIMEOUTS_PER_UPLOAD * self.client_timeout
 
     @property
     def worker_count(self) -> int:

@@ -16,13 +16,13 @@ from uvicorn.protocols.http.flow_control import FlowControl
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from ..metrics import count_request
+from ..settings import TIMEOUTS_PER_UPLOAD
 from .errors import error_body
 from .watch import ConnectionWatch
 
 CLIENT_KEY = "svmserve.client"  # in the ASGI scope
 
 _MAX_HEADER_BYTES = 1 << 16
-_TIMEOUTS_PER_BODY = 3  # a whole body may take this many times the longest silence
 _TIMEOUT_AT_SHUTDOWN = 4
 
 
@@ -109,7 +109,7 @@ class Connection(HttpToolsProtocol, Client):
                 self.disconnect()
         elif self._reading is _BODY:
             is_silent = now - self.last_heard > self._timeout
-            if is_silent or waited > _TIMEOUTS_PER_BODY * self._timeout:
+            if is_silent or waited > TIMEOUTS_PER_UPLOAD * self._timeout:
                 self._give_up_on_body()
         elif self._reading is _HEADERS:
             if waited > self._timeout:

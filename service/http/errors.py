@@ -40,7 +40,7 @@ class ErrorReply(TypedDict):
 
 
 class HttpError(Exception):
-    """A refusal that only makes sense in HTTP."""
+    """A refusal by the transport, with its status. The engine raises none."""
 
     def __init__(self, status: int, message: str, headers: Headers = ()) -> None:
         super().__init__(message)
@@ -61,17 +61,18 @@ def error_body(message: str, details: Sequence[Detail] = ()) -> bytes:
     return encode_json(ErrorReply(error=message, details=list(details)))
 
 
+def message_of(error: Exception, request_id: str) -> str:
+    """What the caller is told. An unforeseen error goes to the log instead."""
+    if status_of(error) != 500:
+        return str(error)
+    log.error("Request %s failed with %s", request_id, describe(error))
+    return f"The server failed on request {request_id}."
+
+
 def error_reply(error: Exception, request_id: str) -> Reply:
     status = status_of(error)
-    if status == 500:
-        log.error("Request %s failed with %s", request_id, describe(error))
-        body = error_body(f"The server failed on request {request_id}.")
-    elif isinstance(error, CallError):
-        body = error_body(str(error), error.details)
-    else:
-        body = error_body(str(error))
-
-    reply = Reply([body], status=status)
+    details = error.details if isinstance(error, CallError) else ()
+    reply = Reply([error_body(message_of(error, request_id), details)], status=status)
     if isinstance(error, HttpError):
         reply.headers = error.headers
     if status == 503:

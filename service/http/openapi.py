@@ -13,7 +13,8 @@ from ...models.store.description import read_schema
 from ...models.store.registry import Registry, Stamp
 from ..inference.engine import Engine
 from ..inference.errors import Detail
-from ..oip.rest import InferRequest
+from ..oip.messages import InferRequest
+from ..rows.envelope import Feedback, RowId
 from ..rows.row_types import example_row, object_type, row_type
 from .errors import ErrorReply
 
@@ -29,6 +30,10 @@ _COMMON_FIELDS = {
     "model": str,
     "version": int,
     "predictions": list[Label],
+    "ids": NotRequired[list[str | int]],
+    "unsure": NotRequired[list[bool]],
+    "top_classes": NotRequired[list[list[Label]]],
+    "top_probabilities": NotRequired[list[list[float]]],
     "warnings": NotRequired[list[Detail]],
 }
 _REPLY_FIELDS: dict[str, Json] = {
@@ -80,6 +85,7 @@ def specification(engine: Engine) -> Json:
             document.add_questions(name, rows)
     for path, summary in _READINGS.items():
         document.add_reading(path, summary)
+    document.add_post("/feedback", "Log the true labels of earlier rows", Feedback)
     document.add_infer()
     return {
         "openapi": "3.1.0",
@@ -152,21 +158,27 @@ class _Document:
         if "{model}" in path:
             self.paths[path]["parameters"] = [_MODEL_IN_PATH]
 
-    def add_infer(self) -> None:
+    def add_post(self, path: str, summary: str, body: type[msgspec.Struct]) -> Json:
         schemas, components = msgspec.json.schema_components(
-            [InferRequest], ref_template="#/components/schemas/{name}"
+            [body], ref_template="#/components/schemas/{name}"
         )
         self.components |= components
-        responses = self._responses(self._any_answer)
-        responses["200"]["content"]["application/octet-stream"] = {}
         content = {"application/json": {"schema": schemas[0]}}
         operation = {
             "tags": ["service"],
-            "summary": "Open Inference Protocol: answers for tensors",
+            "summary": summary,
             "requestBody": {"required": True, "content": content},
-            "responses": responses,
+            "responses": self._responses(self._any_answer),
         }
-        self.paths["/v2/models/{model}/infer"] = {"post": operation, "parameters": [_MODEL_IN_PATH]}
+        self.paths[path] = {"post": operation}
+        return operation
+
+    def add_infer(self) -> None:
+        path = "/v2/models/{model}/infer"
+        summary = "Open Inference Protocol: answers for tensors"
+        operation = self.add_post(path, summary, InferRequest)
+        operation["responses"]["200"]["content"]["application/octet-stream"] = {}
+        self.paths[path]["parameters"] = [_MODEL_IN_PATH]
 
     def _request(self, name: str | None, route: str, row: _Type) -> Json:
         self.components |= row.components
@@ -179,7 +191,13 @@ class _Document:
         instances = {"type": "array", "items": row.schema, "maxItems": self._max_rows}
         return {
             "type": "object",
-            "properties": {"instances": instances, "model": model, "pairwise": pairwise},
+            "properties": {
+                "instances": instances,
+                "model": model,
+                "pairwise": pairwise,
+                "ids": msgspec.json.schema(list[RowId] | None),
+                "top_k": {"type": ["integer", "null"], "minimum": 1},
+            },
             "required": ["instances"],
             "additionalProperties": False,
         }

@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from ...models.store.description import read_schema
 from ...models.store.listing import summaries, summary
 from ...models.store.registry import Registry
-from ..metrics import exposition
+from ..observers.exposition import exposition
 from ..rows.row_types import example_row
 from .errors import HttpError
 from .json_routes import QUESTIONS
@@ -24,28 +24,28 @@ async def live(request: Request) -> Reply:
 
 
 async def ready(request: Request) -> Reply:
-    catalog = request.engine.catalog
-    if catalog.default and not catalog.loaded(catalog.default):
+    if not request.engine.catalog.is_ready():
         raise HttpError(503, "The default model is not loaded.")
     return json_reply({"ready": True})
 
 
 async def metrics(request: Request) -> Reply:
-    text = await asyncio.to_thread(exposition)
+    text = await asyncio.to_thread(exposition, request.engine.catalog)
     return Reply([text], content_type=CONTENT_TYPE_LATEST.encode())
 
 
 async def openapi(request: Request) -> Reply:
-    return json_reply(await asyncio.to_thread(specification, request.engine))
+    return json_reply(await request.engine.catalog.ask_store(specification, request.engine))
 
 
 async def list_models(request: Request) -> Reply:
-    models = await asyncio.to_thread(summaries, request.engine.registry)
+    models = await request.engine.catalog.ask_store(summaries, request.engine.registry)
     return json_reply({"default": request.engine.catalog.default, "models": models})
 
 
 async def show_model(request: Request, model: str) -> Reply:
-    return json_reply(await asyncio.to_thread(_describe, request.engine.registry, model))
+    engine = request.engine
+    return json_reply(await engine.catalog.ask_store(_describe, engine.registry, model))
 
 
 def _describe(registry: Registry, reference: str) -> dict[str, Any]:

@@ -1,18 +1,19 @@
 """One HTTP request, as thin as ASGI allows: its body coming in, and its reply going out."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from starlette.types import Message, Receive, Scope, Send
 
-from ..inference.calls import Answer, Call, Inputs, Question
+from ..inference.calls import Call, Inputs, Question
 from ..inference.capacity import SMALL_BYTES, Share
 from ..inference.engine import Engine
 from ..inference.errors import AbandonedError, TooLargeError
+from ..rows.envelope import RowId
 from .connection import CLIENT_KEY, Client
 from .errors import HttpError
-from .replies import BLOCK_NUMBERS, JSON, Reply
+from .replies import JSON, Reply
 
 Result = TypeVar("Result")
 
@@ -59,13 +60,17 @@ class Request:
             return parse()
         return await self.engine.run_on_thread(parse, self.share, self._client.is_gone)
 
-    def new_call(self, reference: str | None, question: Question, inputs: Inputs) -> Call:
+    def new_call(
+        self, reference: str | None, question: Question, inputs: Inputs, ids: Sequence[RowId] | None
+    ) -> Call:
         self.call = Call(
             reference=reference,
             question=question,
             inputs=inputs,
             share=self.share,
             is_abandoned=self._client.is_gone,
+            routing_key=self.headers.get(b"x-routing-key"),
+            ids=ids,
         )
         return self.call
 
@@ -126,11 +131,6 @@ class Request:
                 await send({"type": "http.response.body", "body": piece, "more_body": True})
                 self.share.note_progress(len(piece))
         await send({"type": "http.response.body"})
-
-
-def is_long(answer: Answer) -> bool:
-    """Whether to encode an answer on a thread, and a block at a time."""
-    return answer.count_numbers() > BLOCK_NUMBERS
 
 
 def _too_long(limit: int) -> TooLargeError:

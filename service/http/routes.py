@@ -33,6 +33,7 @@ def _endpoints() -> Iterator[Endpoint]:
     for route in json_routes.QUESTIONS:
         yield _post(f"/{route}", partial(json_routes.score, route))
         yield _post(f"/models/{{model}}/{route}", partial(json_routes.score, route))
+    yield _post("/feedback", json_routes.feedback)
 
     for model in ("/v2/models/{model}", "/v2/models/{model}/versions/{version}"):
         yield _post(f"{model}/infer", rest.infer)

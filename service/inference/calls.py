@@ -9,12 +9,14 @@ from typing import Protocol, Self
 
 from msgspec import Raw, Struct
 
-from ...compute.arrays import Floats, Ints
+from ...compute.arrays import Bools, Floats, Ints
 from ...models.columns.rows import Rows
-from ...models.columns.schema import Schema
+from ...models.columns.schema import Originals, Schema
 from ...models.columns.spelling import Label
 from ...models.inspection.contributions import Explanation
 from ...models.model import Model
+from ..rows.envelope import RowId
+from ..rows.originals import InstanceOriginals
 from .capacity import Share
 from .errors import Detail
 from .loaded import LoadedModel
@@ -32,6 +34,9 @@ class Inputs(Protocol):
 
     def read(self, loaded: LoadedModel) -> Rows: ...
 
+    def originals(self, schema: Schema) -> Originals:
+        """Gives values as they were sent. Nothing is decoded until it is called."""
+
 
 class Instances(Struct):
     """Rows in JSON, one text each. Those of several calls can be read in one pass."""
@@ -45,6 +50,9 @@ class Instances(Struct):
     def read(self, loaded: LoadedModel) -> Rows:
         return loaded.reader.read(self.texts)
 
+    def originals(self, schema: Schema) -> Originals:
+        return InstanceOriginals(self.texts, schema)
+
 
 class Question(Struct, frozen=True, kw_only=True):
     """What is wanted for each row, besides its class."""
@@ -54,6 +62,23 @@ class Question(Struct, frozen=True, kw_only=True):
     probabilities_if_any: bool = False  # a model that has none answers without them
     pair_margins: bool = False
     explanation: bool = False
+    unsure: bool = False  # a model whose rule never doubts answers without it
+    top_k: int = 0
+    ranked_as_text: int = 0  # classes that the transport will rank and spell out by itself
+
+    def suits(self, model: Model) -> bool:
+        if self.probabilities and model.calibration is None:
+            return False
+        return not self.explanation or model.density is not None
+
+    def takes_unsure(self, model: Model) -> bool:
+        return self.unsure and model.decision.unsure_below is not None
+
+    def needs_scores(self, model: Model) -> bool:
+        """Labels alone can be had sooner."""
+        if self.scores or self.top_k:
+            return True
+        return self.takes_probabilities(model) or self.takes_unsure(model)
 
     def takes_probabilities(self, model: Model) -> bool:
         return self.probabilities or (self.probabilities_if_any and model.calibration is not None)
@@ -65,6 +90,8 @@ class Call(Struct, kw_only=True):
     inputs: Inputs
     share: Share  # of the worker's capacity. The transport releases it once the reply has gone
     is_abandoned: Callable[[], bool]  # asked from other threads too
+    routing_key: bytes | None = None  # keeps a caller on one side of a canary
+    ids: Sequence[RowId] | None = None  # with a log, the engine makes any that are absent
 
     # The engine fills these in, even if it then refuses the call.
     model: Model | None = None
@@ -81,6 +108,9 @@ class Answer(Struct, kw_only=True):
     probabilities: Floats | None = None  # (rows, classes)
     pair_margins: Floats | None = None  # (rows, pairs of classes)
     explanation: Explanation | None = None
+    unsure: Bools | None = None
+    top_labels: Ints | None = None  # (rows, k), best first
+    top_probabilities: Floats | None = None  # (rows, k), if the model has probabilities
     warnings: Sequence[Detail] = ()
 
     def part(self, first: int, last: int) -> Self:
@@ -98,6 +128,12 @@ class Answer(Struct, kw_only=True):
             part.pair_margins = self.pair_margins[first:last]
         if self.explanation is not None:
             part.explanation = self.explanation.part(first, last)
+        if self.unsure is not None:
+            part.unsure = self.unsure[first:last]
+        if self.top_labels is not None:
+            part.top_labels = self.top_labels[first:last]
+        if self.top_probabilities is not None:
+            part.top_probabilities = self.top_probabilities[first:last]
         return part
 
     def count_numbers(self) -> int:
@@ -106,6 +142,8 @@ class Answer(Struct, kw_only=True):
         for table in (self.scores, self.probabilities, self.pair_margins):
             if table is not None:
                 numbers += table.size
+        if self.top_labels is not None:
+            numbers += 2 * self.top_labels.size
         if self.explanation is not None:
             numbers += self.explanation.contributions.size
         return numbers

@@ -3,44 +3,59 @@
 import asyncio
 import threading
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
-from ...errors import DamagedModelError, InputError, NotFoundError, StoreUnavailableError
+from ...errors import InputError, NotFoundError, StoreUnavailableError, SvmserveError
 from ...models.store.registry import Registry, Stamp
 from ..faults import report_fault
-from ..metrics import LOAD_FAILURES
-from .loaded import LoadedModel
+from .loaded import LoadedModel, Loader
 
-_RETRY_SECONDS = 5  # a failure may pass, as when the process ran out of memory
+Result = TypeVar("Result")
+
 _MEMORY_PER_STORED_BYTE = 3  # the arrays, and their layouts in both precisions
 _MEMORY_PER_MODEL = 1 << 20  # its pydantic type and the like
 _NAMES_IN_A_MESSAGE = 20
-
-
-@dataclass(kw_only=True)
-class _Entry:
-    loaded: LoadedModel
-    stamp: Stamp
-    last_used: float = field(default_factory=time.monotonic)
+_STORE_THREADS = 4
+_STORE_SECONDS = 60  # enough to fetch a large version and compile its routines
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Failure:
-    message: str
-    retry_at: float
+class WarmCanary:
+    version: LoadedModel
+    share: float  # of the calls, from 0 to 1
+
+
+@dataclass(kw_only=True)
+class Target:
+    """What a reference means. Only a bare name has a canary, and the two change together."""
+
+    version: LoadedModel
+    canary: WarmCanary | None = None
+    lacks_canary: bool = False  # the store has one, which could not be loaded
+    last_used: float = field(default_factory=time.monotonic)
+
+    def versions(self) -> list[LoadedModel]:
+        if self.canary:
+            return [self.version, self.canary.version]
+        return [self.version]
 
 
 class Catalog:
-    """`get`, `loaded` and `default_reference` never block, so the event loop may call them."""
+    """Only the methods that take the lock may block. The event loop may call the rest."""
 
     def __init__(self, registry: Registry, *, default: str | None, max_bytes: float) -> None:
         self.registry = registry
         self.default = default
         self.max_bytes = max_bytes
         self.stored_names: list[str] = []  # kept up to date only while there is no default
-        self._entries: dict[str, _Entry] = {}
-        self._failures: dict[Stamp, _Failure] = {}
-        self._lock = threading.RLock()
+        self.outage: str | None = None  # why the watcher cannot reach the store
+        self._targets: dict[str, Target] = {}
+        self._loader = Loader(registry)
+        self._lock = threading.RLock()  # one writer at a time
+        self._threads = ThreadPoolExecutor(_STORE_THREADS, thread_name_prefix="svmserve-store")
 
     def default_reference(self) -> str:
         if self.default:
@@ -50,31 +65,64 @@ class Catalog:
         names = ", ".join(self.stored_names[:_NAMES_IN_A_MESSAGE])
         raise InputError(f'Name a model with "model": the store has {names}.')
 
+    def is_ready(self) -> bool:
+        return not self.default or self.default in self._targets
+
+    def targets(self) -> dict[str, Target]:
+        return self._targets.copy()
+
+    def versions(self) -> dict[Stamp, LoadedModel]:
+        targets = self.targets().values()
+        return {version.stamp: version for target in targets for version in target.versions()}
+
+    def count_bytes(self, *more: Stamp) -> int:
+        """The memory of the loaded versions, and of these if they were loaded too."""
+        stamps = {*self.versions(), *more}
+        return sum(_MEMORY_PER_MODEL + _MEMORY_PER_STORED_BYTE * stamp.size for stamp in stamps)
+
     def loaded(self, reference: str) -> LoadedModel | None:
-        entry = self._entries.get(reference)
-        if entry is None:
+        target = self._targets.get(reference)
+        if target is None:
             return None
-        entry.last_used = time.monotonic()
-        return entry.loaded
+        target.last_used = time.monotonic()
+        return target.version
 
     async def get(self, reference: str) -> LoadedModel:
-        """The version that a reference means, loaded on a thread if need be."""
-        return self.loaded(reference) or await asyncio.to_thread(self.load, reference)
+        return (await self.target(reference)).version
 
-    def stamps(self) -> dict[str, Stamp]:
-        """What each reference points at, once any load in progress has ended."""
-        with self._lock:
-            return {reference: entry.stamp for reference, entry in self._entries.items()}
+    async def target(self, reference: str) -> Target:
+        """What a reference means, loaded on a thread if need be."""
+        target = self._targets.get(reference) or self._pinned_part(reference)
+        if target is None:
+            target = await self.ask_store(self.load, reference)
+        target.last_used = time.monotonic()
+        return target
 
-    def load(self, reference: str) -> LoadedModel:
-        """Point `reference` at the version that the store now gives it, once that is warm."""
+    async def ask_store(self, ask: Callable[..., Result], *arguments: Any) -> Result:
+        """Wait for the store on a caller's behalf: with a deadline, and not at all in an outage."""
+
+        def check_and_ask() -> Result:
+            self._check_for_outage()  # one may have begun while this waited for a thread
+            return ask(*arguments)
+
+        self._check_for_outage()
+        try:
+            async with asyncio.timeout(_STORE_SECONDS):
+                loop = asyncio.get_running_loop()
+                return await loop.run_in_executor(self._threads, check_and_ask)
+        except TimeoutError:
+            raise StoreUnavailableError("The store did not answer in time.") from None
+
+    def load(self, reference: str) -> Target:
+        """Point `reference` at what the store now gives it, once that is warm."""
         with self._lock:
-            stamp = self.registry.stamp(reference)
-            entry = self._find(stamp) or _Entry(loaded=self._read(stamp), stamp=stamp)
-            if self._entries.get(reference) is not entry:
-                self._entries[reference] = entry
-                self._evict(keep=entry)
-            return entry.loaded
+            self._check_for_outage()
+            target = self._resolve(reference)
+            if reference in self._targets:
+                target.last_used = self._targets[reference].last_used
+            self._targets[reference] = target
+            self._evict(keep=target)
+            return target
 
     def load_if_it_fits(self, reference: str) -> None:
         """Load it without pushing another version out, or else drop the reference."""
@@ -86,50 +134,58 @@ class Catalog:
 
     def drop(self, reference: str) -> None:
         with self._lock:
-            self._entries.pop(reference, None)
+            self._targets.pop(reference, None)
 
-    def count_bytes(self, *more: Stamp) -> int:
-        """The memory of the loaded versions, and of these if they were loaded too."""
-        stamps = {*self.stamps().values(), *more}
-        return sum(_MEMORY_PER_MODEL + _MEMORY_PER_STORED_BYTE * stamp.size for stamp in stamps)
+    def wait_for_loads(self) -> None:
+        """Return once any load in progress has ended."""
+        with self._lock:
+            return
 
-    def _find(self, stamp: Stamp) -> _Entry | None:
-        for entry in self._entries.values():
-            if entry.stamp == stamp:
-                return entry
+    def _check_for_outage(self) -> None:
+        outage = self.outage
+        if outage:
+            raise StoreUnavailableError(outage)
+
+    def _pinned_part(self, reference: str) -> Target | None:
+        """Production and its canary can be asked for singly without a word from the store."""
+        whole = self._targets.get(reference.partition(":")[0])
+        if whole is None:
+            return None
+        for version in whole.versions():
+            if version.model.tag == reference:
+                whole.last_used = time.monotonic()
+                return Target(version=version)
         return None
 
-    def _read(self, stamp: Stamp) -> LoadedModel:
-        failure = self._failures.get(stamp)
-        if failure and time.monotonic() < failure.retry_at:
-            raise DamagedModelError(failure.message)
+    def _resolve(self, reference: str) -> Target:
+        # The canary is read first, or its promotion could send its callers back for a moment.
+        canary = None
+        if ":" not in reference:
+            canary = self.registry.canary(reference)
+        target = Target(version=self._warm(reference))
+        if canary is None or canary.version == target.version.model.version:
+            return target
         try:
-            loaded = LoadedModel(self.registry.load_stamped(stamp))
-        except (StoreUnavailableError, NotFoundError):
-            raise  # no fault of this version
-        except Exception as error:
-            report_fault("store", error)
-            raise DamagedModelError(self._note_failure(stamp, error)) from None
-        self._failures.pop(stamp, None)
-        return loaded
-
-    def _note_failure(self, stamp: Stamp, error: Exception) -> str:
-        if stamp not in self._failures:
-            LOAD_FAILURES.labels(stamp.name, stamp.version).inc()
-        if isinstance(error, DamagedModelError):
-            message = str(error)
+            version = self._warm(f"{reference}:{canary.version}")
+        except StoreUnavailableError:
+            raise
+        except SvmserveError as error:  # production takes its share
+            report_fault("canary", error)
+            target.lacks_canary = True
         else:
-            message = f"{stamp.name}:{stamp.version} failed to load ({type(error).__name__})."
-        retry_at = time.monotonic() + _RETRY_SECONDS
-        self._failures[stamp] = _Failure(message=message, retry_at=retry_at)
-        return message
+            target.canary = WarmCanary(version=version, share=canary.percent / 100)
+        return target
 
-    def _evict(self, keep: _Entry) -> None:
+    def _warm(self, reference: str) -> LoadedModel:
+        stamp = self.registry.stamp(reference)
+        return self.versions().get(stamp) or self._loader.load(stamp)
+
+    def _evict(self, keep: Target) -> None:
         """Drop the least recently used versions, but never the default, until the rest fit."""
-        default = self._entries.get(self.default or "")
-        by_last_use = sorted(self._entries.items(), key=lambda item: item[1].last_used)
-        for reference, entry in by_last_use:
+        kept = {*keep.versions(), *self._targets.get(self.default or "", keep).versions()}
+        by_last_use = sorted(self._targets.items(), key=lambda item: item[1].last_used)
+        for reference, target in by_last_use:
             if self.count_bytes() <= self.max_bytes:
                 return
-            if entry is not keep and entry is not default:
-                del self._entries[reference]
+            if not kept.issuperset(target.versions()):
+                del self._targets[reference]

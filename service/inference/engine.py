@@ -15,7 +15,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import partial
-from typing import TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from msgspec import Raw
 
@@ -23,18 +23,21 @@ from ...compute.threads import StoppedError, checkpoint, one_core, stopping_when
 from ...models.columns.rows import Rows
 from ...models.store.registry import Registry
 from ..faults import report_fault
+from ..observers.answered import Answered, Observer, count_in_metrics
+from ..observers.shadow import ShadowScorer
 from ..settings import MEGABYTE, ServiceSettings
 from .batcher import Batcher
-from .calls import Answer, Call, Instances
+from .calls import Answer, Call, Inputs, Instances
 from .capacity import Capacity, Share
 from .catalog import Catalog
-from .errors import AbandonedError
+from .errors import AbandonedError, InvalidError
 from .limits import Limits
-from .observers import Answered, Observer, count_in_metrics
 from .questions import answer_question, check_can_answer, warnings_about
 from .routing import Route, route_call
-from .shadow import ShadowScorer
 from .watcher import StoreWatcher
+
+if TYPE_CHECKING:
+    from ..observers.prediction_log import PredictionLog  # it loads pyarrow
 
 Result = TypeVar("Result")
 
@@ -43,7 +46,9 @@ _THREADS = 2
 
 
 class Engine:
-    def __init__(self, settings: ServiceSettings, registry: Registry) -> None:
+    def __init__(
+        self, settings: ServiceSettings, registry: Registry, log: "PredictionLog | None" = None
+    ) -> None:
         self.settings = settings
         self.registry = registry
         self.catalog = Catalog(
@@ -55,6 +60,9 @@ class Engine:
         self._limits = Limits(settings)
         self._shadow_scorer = ShadowScorer(self._limits)
         self.observers: list[Observer] = [count_in_metrics, self._shadow_scorer.observe]
+        self.log = log
+        if log:
+            self.observers.append(log.observe)
         self._batcher = Batcher(self._answer)
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="svmserve-request")
         self._has_sibling_workers = settings.worker_count > 1
@@ -63,6 +71,13 @@ class Engine:
         """Load the models, and start the background threads."""
         StoreWatcher(self.catalog).start()
         self._shadow_scorer.start()
+        if self.log:
+            self.log.start()
+
+    def stop(self) -> None:
+        """Call this once the last reply has gone."""
+        if self.log:
+            self.log.close()
 
     async def infer(self, call: Call) -> Answer:
         """Small calls are answered on the event loop, and large ones on a thread."""
@@ -71,6 +86,7 @@ class Engine:
         call.row_count = call.inputs.count_rows(call.model.schema)
         check_can_answer(call.model, call.question)
         held_bytes = self._limits.check(call, route.version)
+        self._settle_ids(call)
         if held_bytes:
             call.share.reserve(held_bytes)
             work = partial(self._answer, route, [call])
@@ -98,17 +114,26 @@ class Engine:
         except StoppedError:
             raise AbandonedError("The caller has gone.") from None
 
+    def _settle_ids(self, call: Call) -> None:
+        if call.ids is None:
+            if self.log:
+                call.ids = self.log.new_ids(call.row_count)
+        elif len(call.ids) != call.row_count:
+            raise InvalidError(
+                f"Give one id for each row: the request has {len(call.ids)} for {call.row_count}."
+            )
+
     def _answer(self, route: Route, calls: Sequence[Call]) -> list[Answer]:
         """An answer for each call. Several calls must all have `Instances`, and one question."""
         version = route.version
-        if len(calls) == 1:
-            rows = calls[0].inputs.read(version)
-        else:
-            rows = version.reader.read(_all_instances(calls))
+        inputs = _joined_inputs(calls)
+        rows = inputs.read(version)
         unusual = version.model.inspector.inspect(rows)
         answer = answer_question(version, calls[0].question, rows, unusual)
 
-        answered = Answered(route=route, calls=calls, rows=rows, unusual=unusual, answer=answer)
+        answered = Answered(
+            route=route, calls=calls, inputs=inputs, rows=rows, unusual=unusual, answer=answer
+        )
         for observe in self.observers:
             try:
                 observe(answered)
@@ -120,11 +145,15 @@ class Engine:
         return _split(answer, rows, calls)
 
 
-def _all_instances(calls: Sequence[Call]) -> list[Raw]:
+def _joined_inputs(calls: Sequence[Call]) -> Inputs:
+    if len(calls) == 1:
+        return calls[0].inputs
     texts: list[Raw] = []
+    size = 0
     for call in calls:
         texts += cast(Instances, call.inputs).texts
-    return texts
+        size += call.inputs.size
+    return Instances(texts, size)
 
 
 def _split(answer: Answer, rows: Rows, calls: Sequence[Call]) -> list[Answer]:

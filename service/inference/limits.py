@@ -5,7 +5,7 @@ cells to a model with 10,000 optional columns.
 """
 
 from ..settings import ServiceSettings
-from .calls import Call, Question
+from .calls import Answer, Call, Question
 from .capacity import SMALL_BYTES
 from .errors import TooLargeError, too_many_rows
 from .loaded import LoadedModel
@@ -13,6 +13,7 @@ from .loaded import LoadedModel
 MAX_REPLY_NUMBERS = 5_000_000
 _MAX_REPLY_BYTES = 1 << 28  # reached first only by explanations of columns with long names
 _MAX_CELLS = 10_000_000  # 80 MB
+_MAX_RANKED_AS_TEXT = 500_000  # each is a Python string, and costs several times what a number does
 
 _BYTES_PER_NUMBER = 32  # 8 in an array, and up to 24 as text
 _SHORTEST_CELL = len("0,")
@@ -33,10 +34,7 @@ class Limits:
         if row_count > self._max_rows:
             raise too_many_rows(self._max_rows)
         if row_count * loaded.cells > self._max_cells:
-            most = self._max_cells // loaded.cells
-            raise TooLargeError(
-                f"This model has {loaded.cells} cells a row: send at most {most} rows."
-            )
+            raise _too_many(f"This model has {loaded.cells} cells", self._max_cells // loaded.cells)
 
     def check(self, call: Call, loaded: LoadedModel) -> int:
         """Refuse a call that is too large.
@@ -47,10 +45,11 @@ class Limits:
         self.check_rows(row_count, loaded)
         numbers = _numbers_per_row(call.question, loaded)
         if row_count * numbers > MAX_REPLY_NUMBERS:
-            most = MAX_REPLY_NUMBERS // numbers
-            raise TooLargeError(
-                f"This reply has {numbers} numbers a row: send at most {most} rows."
-            )
+            raise _too_many(f"This reply has {numbers} numbers", MAX_REPLY_NUMBERS // numbers)
+        if call.question.ranked_as_text:
+            ranked = min(call.question.ranked_as_text, len(loaded.model.classes))
+            if row_count * ranked > _MAX_RANKED_AS_TEXT:
+                raise _too_many(f"This reply ranks {ranked} classes", _MAX_RANKED_AS_TEXT // ranked)
         is_small = (
             call.inputs.size <= SMALL_BYTES
             and row_count * (loaded.cells + numbers) <= SMALL_CELLS
@@ -62,6 +61,15 @@ class Limits:
         return call.inputs.size + _reply_bytes(call, loaded, numbers)
 
 
+def is_long(answer: Answer) -> bool:
+    """Whether to encode an answer on a thread, and a block at a time."""
+    return answer.count_numbers() > SMALL_CELLS
+
+
+def _too_many(cause: str, most_rows: int) -> TooLargeError:
+    return TooLargeError(f"{cause} a row: send at most {most_rows} rows.")
+
+
 def _numbers_per_row(question: Question, loaded: LoadedModel) -> int:
     model = loaded.model
     classes = len(model.classes)
@@ -70,6 +78,10 @@ def _numbers_per_row(question: Question, loaded: LoadedModel) -> int:
         numbers += classes
     if question.takes_probabilities(model):
         numbers += classes
+    if question.top_k:
+        numbers += 2 * min(question.top_k, classes)
+    if numbers < classes and question.needs_scores(model):
+        numbers = classes  # they are held, though not sent
     if question.pair_margins:
         numbers += classes * (classes - 1) // 2
     if question.explanation:
@@ -84,8 +96,7 @@ def _reply_bytes(call: Call, loaded: LoadedModel, numbers: int) -> int:
     schema = loaded.model.schema
     per_row += sum(len(name.encode()) for name in schema.names)
     if call.row_count * per_row > _MAX_REPLY_BYTES:
-        most = _MAX_REPLY_BYTES // per_row
-        raise TooLargeError(f"This reply has {per_row} bytes a row: send at most {most} rows.")
+        raise _too_many(f"This reply has {per_row} bytes", _MAX_REPLY_BYTES // per_row)
     size = call.row_count * per_row
     if schema.sparse_width:  # each nonzero gets a contribution
         size += call.inputs.size // _SHORTEST_NONZERO * _BYTES_PER_NUMBER

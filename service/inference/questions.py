@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...compute.arrays import Bools
+from ...compute.arrays import Bools, Floats, Ints
 from ...models.columns.rows import Rows
 from ...models.inspection.unusual import UnusualCells
 from ...models.model import Model
@@ -27,8 +27,8 @@ def answer_question(
     if unusual:
         _refuse_rows(rows.all_blank(), "every value is null")
 
-    takes_probabilities = question.takes_probabilities(model)
-    if question.scores or takes_probabilities:
+    scores = None
+    if question.needs_scores(model):
         labels, scores = model.scorer.decide(rows)
     else:
         labels = model.scorer.labels(rows)
@@ -37,10 +37,8 @@ def answer_question(
         _refuse_rows(labels == OVERFLOW, OVERFLOW_MESSAGE)
 
     answer = Answer(model=model, labels=labels, predictions=loaded.classes_of(labels))
-    if question.scores:
-        answer.scores = scores
-    if takes_probabilities:
-        answer.probabilities = model.probabilities(scores)
+    if scores is not None:
+        _add_from_scores(answer, question, scores)
     if question.pair_margins:
         answer.pair_margins = model.pair_margins(rows)
     if question.explanation:
@@ -48,6 +46,27 @@ def answer_question(
     if unusual:
         answer.warnings = warnings_about(model, unusual)
     return answer
+
+
+def best_first(table: Floats, count: int) -> Ints:
+    """The columns of each row's `count` largest values. Ties go to the first, as labels do."""
+    return np.argsort(-table, axis=1, kind="stable")[:, :count].copy()
+
+
+def _add_from_scores(answer: Answer, question: Question, scores: Floats) -> None:
+    model = answer.model
+    if question.scores:
+        answer.scores = scores
+    if question.takes_probabilities(model):
+        answer.probabilities = model.probabilities(scores)
+    if question.takes_unsure(model):
+        answer.unsure = model.unsure(scores)
+    if question.top_k:
+        # By score, so that the first is the prediction under any decision rule.
+        answer.top_labels = best_first(scores, question.top_k)
+        if model.calibration is not None:
+            probabilities = model.probabilities(scores)
+            answer.top_probabilities = np.take_along_axis(probabilities, answer.top_labels, axis=1)
 
 
 def warnings_about(model: Model, unusual: list[UnusualCells]) -> list[Detail]:

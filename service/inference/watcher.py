@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Hashable
 
-from ...errors import NotFoundError, SvmserveError
+from ...errors import NotFoundError, StoreUnavailableError, SvmserveError
 from ...models.store.registry import SHADOW
 from ..faults import repeat_in_background, report_fault
 from .catalog import Catalog
@@ -37,7 +37,7 @@ class StoreWatcher:
 
     def look(self) -> None:
         # The revisions come first, so that a change during this look is seen by the next.
-        revisions = self._registry.revisions(self._catalog.stamps().values())
+        revisions = self._read_revisions()
         if revisions != self._revisions:
             if not self._catalog.default:
                 self._note_names(self._registry.names())
@@ -51,6 +51,15 @@ class StoreWatcher:
             if all(outcomes):
                 self._settled.add(name)
 
+    def _read_revisions(self) -> dict[str, Hashable]:
+        try:
+            revisions = self._registry.revisions(self._catalog.versions())
+        except StoreUnavailableError as error:
+            self._catalog.outage = str(error)
+            raise
+        self._catalog.outage = None
+        return revisions
+
     def _load_default(self, reference: str) -> None:
         give_up_at = time.monotonic() + _STARTUP_PATIENCE_SECONDS
         while time.monotonic() < give_up_at:
@@ -63,7 +72,10 @@ class StoreWatcher:
             time.sleep(_POLL_SECONDS)
 
     def _unsettled_references(self) -> dict[str, set[str]]:
-        references = set(self._catalog.stamps())
+        self._catalog.wait_for_loads()  # one may have read the store before it changed
+        targets = self._catalog.targets()
+        self._settled -= {name for name, target in targets.items() if target.lacks_canary}
+        references = set(targets)
         if self._catalog.default:
             references.add(self._catalog.default)
         by_name: dict[str, set[str]] = defaultdict(set)

@@ -1,11 +1,13 @@
 """A request's tensors as the inputs of a call."""
 
 from collections.abc import Sequence
+from functools import cache
 
+from ...compute.arrays import Array, Ints
 from ...models.columns.rows import Rows
-from ...models.columns.schema import Schema
+from ...models.columns.schema import Originals, Schema
 from ..inference.loaded import LoadedModel
-from .tensor_rows import as_rows
+from .tensor_rows import as_rows, values_of
 from .tensors import Tensor, read_arrays
 
 
@@ -32,5 +34,15 @@ class TensorInputs:
         return max(tensor.shape[0] for tensor in self._tensors)
 
     def read(self, loaded: LoadedModel) -> Rows:
-        arrays = read_arrays(self._tensors, self._binary, self._max_rows)
-        return as_rows(arrays, loaded.model.schema)
+        return as_rows(self._read_arrays(), loaded.model.schema)
+
+    def originals(self, schema: Schema) -> Originals:
+        arrays = cache(self._read_arrays)
+
+        def values(column: str, rows: Ints) -> list[object]:
+            return list(values_of(column, arrays(), schema)[rows])
+
+        return values
+
+    def _read_arrays(self) -> dict[str, Array]:
+        return read_arrays(self._tensors, self._binary, self._max_rows)

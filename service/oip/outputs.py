@@ -10,13 +10,12 @@ from ...compute.arrays import Array, Floats
 from ...models.columns.spelling import cell_text
 from ...models.model import Model
 from ..inference.calls import Answer, Question
-from ..inference.errors import InvalidError, TooLargeError
+from ..inference.errors import InvalidError
+from ..inference.questions import best_first
 from .tensors import datatype_of
 
-# Each ranked class is a Python string, and so costs several times what a number does.
-_MAX_RANKED = 500_000
-
-_EVERYTHING = Question(scores=True, probabilities_if_any=True)
+_EVERYTHING = Question(scores=True, probabilities_if_any=True, unsure=True)
+_TABLES = ("decision_scores", "predict_proba")  # the outputs with a value for each class
 
 
 class OutputParameters(msgspec.Struct):
@@ -25,7 +24,7 @@ class OutputParameters(msgspec.Struct):
 
 
 class Output(msgspec.Struct):
-    name: Literal["predict", "decision_scores", "predict_proba"]
+    name: Literal["predict", "decision_scores", "predict_proba", "unsure"]
     parameters: OutputParameters | None = None
 
     @property
@@ -39,6 +38,8 @@ def offered_outputs(model: Model) -> list[Output]:
     outputs = [Output("predict"), Output("decision_scores")]
     if model.calibration:
         outputs.append(Output("predict_proba"))
+    if model.decision.unsure_below is not None:
+        outputs.append(Output("unsure"))
     return outputs
 
 
@@ -47,6 +48,9 @@ def output_metadata(model: Model) -> list[dict[str, Any]]:
     for output in offered_outputs(model):
         if output.name == "predict":
             datatype = datatype_of(np.array(model.classes))
+            shape = [-1]
+        elif output.name == "unsure":
+            datatype = "BOOL"
             shape = [-1]
         else:
             datatype = "FP64"
@@ -63,17 +67,26 @@ def question_for(outputs: Sequence[Output]) -> Question:
     if len(names) < len(outputs):
         raise InvalidError("Each output may be asked for only once.")
     for output in outputs:
-        if output.name == "predict" and output.class_count:
+        if output.class_count and output.name not in _TABLES:
             raise InvalidError(
-                "The output 'predict' has no values to rank: "
+                f"The output {output.name!r} has no values to rank: "
                 "ask for the classification of 'predict_proba' or 'decision_scores'."
             )
-    return Question(scores="decision_scores" in names, probabilities="predict_proba" in names)
+    return Question(
+        scores="decision_scores" in names,
+        probabilities="predict_proba" in names,
+        unsure="unsure" in names,
+        ranked_as_text=max(output.class_count for output in outputs),
+    )
 
 
 def output_array(output: Output, answer: Answer) -> Array:
     if output.name == "predict":
         return np.array(answer.model.classes)[answer.labels]
+    if output.name == "unsure":
+        if answer.unsure is None:
+            return np.zeros(len(answer.labels), dtype=bool)
+        return answer.unsure
     table = answer.scores if output.name == "decision_scores" else answer.probabilities
     assert table is not None  # `question_for` asked for it
     if output.class_count:
@@ -86,13 +99,9 @@ def _ranked(table: Floats, count: int, model: Model) -> Array:
 
     table: (rows, classes). The result is (rows, min(count, classes)), best first.
     """
-    count = min(count, len(model.classes))
-    if len(table) * count > _MAX_RANKED:
-        most = _MAX_RANKED // count
-        raise TooLargeError(f"This reply ranks {count} classes a row: send at most {most} rows.")
     labels = [cell_text(label) for label in model.classes]
-    ranked = np.empty((len(table), count), dtype=object)
+    best = best_first(table, count)
+    ranked = np.empty(best.shape, dtype=object)
     for row, values in enumerate(table):
-        best = np.argsort(-values, kind="stable")[:count]
-        ranked[row] = [f"{values[index]}:{index}:{labels[index]}" for index in best]
+        ranked[row] = [f"{values[index]}:{index}:{labels[index]}" for index in best[row]]
     return ranked

@@ -1,92 +1,64 @@
 """The Open Inference Protocol over REST, with its binary tensor extension."""
 
-import asyncio
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 
-from ... import __version__
 from ...compute.arrays import Array
 from ..http.replies import BLOCK_NUMBERS, LongArray, Reply, encode_in_parts, encode_json, json_reply
-from ..http.requests import Request, is_long
-from ..inference.calls import Answer
-from ..inference.errors import InvalidError, MalformedError
+from ..http.requests import Request
+from ..inference.calls import Answer, Call
+from ..inference.errors import MalformedError
+from ..inference.limits import is_long
 from .inputs import TensorInputs
-from .outputs import Output, offered_outputs, output_array, output_metadata, question_for
-from .tensor_rows import input_metadata
-from .tensors import Tensor, datatype_of, decode_request, to_binary
+from .messages import (
+    SERVER_METADATA,
+    InferRequest,
+    describe_model,
+    no_request,
+    reference_to,
+    reply_parameters,
+)
+from .outputs import Output, offered_outputs, output_array, question_for
+from .tensors import datatype_of, decode_request, to_binary
 
 _BINARY = b"application/octet-stream"
 _JSON_LENGTH = b"inference-header-content-length"
 _MAX_LENGTH_DIGITS = 11
-_MAX_QUOTED = 300  # characters of the decoder's complaint
-
-
-class RequestParameters(msgspec.Struct):
-    binary_data_output: bool = False
-
-
-class InferRequest(msgspec.Struct, forbid_unknown_fields=True):
-    inputs: Annotated[list[Tensor], msgspec.Meta(min_length=1)]
-    outputs: Annotated[list[Output], msgspec.Meta(max_length=3)] | None = None
-    id: str | None = None
-    parameters: RequestParameters | None = None
-    model_name: str | None = None  # KServe's client sends this, though the path decides
-
 
 _decode = msgspec.json.Decoder(InferRequest).decode
 
 
 async def server_metadata(request: Request) -> Reply:
-    extensions = ["binary_tensor_data", "classification"]
-    return json_reply({"name": "svmserve", "version": __version__, "extensions": extensions})
+    return json_reply(SERVER_METADATA)
 
 
 async def model_ready(request: Request, model: str, version: str = "") -> Reply:
-    loaded = await request.engine.catalog.get(_reference(model, version))
+    loaded = await request.engine.catalog.get(reference_to(model, version))
     return json_reply({"name": loaded.model.name, "ready": True})
 
 
 async def model_metadata(request: Request, model: str, version: str = "") -> Reply:
-    engine = request.engine
-    loaded = await engine.catalog.get(_reference(model, version))
-    versions = await asyncio.to_thread(engine.registry.versions, loaded.model.name)
-    metadata = {
-        "name": loaded.model.name,
-        "versions": [str(number) for number in versions],
-        "platform": "svmserve",
-        "inputs": input_metadata(loaded.model.schema),
-        "outputs": output_metadata(loaded.model),
-        "parameters": {"classes": encode_json(loaded.model.classes).decode()},
-    }
-    return json_reply(metadata)
+    return json_reply(await describe_model(request.engine.catalog, reference_to(model, version)))
 
 
 async def infer(request: Request, model: str, version: str = "") -> Reply:
     engine = request.engine
+    max_rows = engine.settings.max_rows
     request.check_content_type(_BINARY)
     body = await request.read_body(engine.settings.max_body_bytes)
     json_length = _json_length(request, len(body))
     asked = await request.parse(partial(_parse, body[:json_length]), json_length)
 
-    inputs = TensorInputs(
-        asked.inputs,
-        binary=memoryview(body)[json_length:],
-        size=len(body),
-        max_rows=engine.settings.max_rows,
-    )
+    binary = memoryview(body)[json_length:]
+    inputs = TensorInputs(asked.inputs, binary=binary, size=len(body), max_rows=max_rows)
     question = question_for(asked.outputs or [])
-    answer = await engine.infer(request.new_call(_reference(model, version), question, inputs))
+    call = request.new_call(reference_to(model, version), question, inputs, asked.ids(max_rows))
+    answer = await engine.infer(call)
     if is_long(answer):
-        return await request.encode_on_thread(partial(_reply, asked, answer))
-    return _reply(asked, answer)
-
-
-def _reference(model: str, version: str) -> str:
-    if version:
-        return f"{model}:{version}"
-    return model
+        return await request.encode_on_thread(partial(_reply, asked, call, answer))
+    return _reply(asked, call, answer)
 
 
 def _json_length(request: Request, body_length: int) -> int:
@@ -103,12 +75,12 @@ def _parse(text: bytes) -> InferRequest:
     try:
         return decode_request(text, _decode)
     except msgspec.ValidationError as error:
-        raise InvalidError(f"This is no inference request: {str(error)[:_MAX_QUOTED]}.") from None
+        raise no_request(error) from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise MalformedError(f"The body is not JSON: {error}.") from None
 
 
-def _reply(asked: InferRequest, answer: Answer) -> Reply:
+def _reply(asked: InferRequest, call: Call, answer: Answer) -> Reply:
     tensors = []
     binary_parts = []
     for output in asked.outputs or offered_outputs(answer.model):
@@ -127,7 +99,7 @@ def _reply(asked: InferRequest, answer: Answer) -> Reply:
             tensor["data"] = array.ravel().tolist()
         tensors.append(tensor)
 
-    document = _document(asked, answer, tensors)
+    document = _document(asked, call, answer, tensors)
     if is_long(answer):
         json_parts = list(encode_in_parts(document))
     else:
@@ -138,15 +110,18 @@ def _reply(asked: InferRequest, answer: Answer) -> Reply:
     return Reply(json_parts + binary_parts, content_type=_BINARY, headers=headers)
 
 
-def _document(asked: InferRequest, answer: Answer, tensors: list[dict[str, Any]]) -> dict[str, Any]:
+def _document(
+    asked: InferRequest, call: Call, answer: Answer, tensors: list[dict[str, Any]]
+) -> dict[str, Any]:
     document: dict[str, Any] = {
         "model_name": answer.model.name,
         "model_version": str(answer.model.version),
     }
     if asked.id is not None:
         document["id"] = asked.id
-    if answer.warnings:  # a parameter can only be text, a number or a boolean
-        document["parameters"] = {"warnings": encode_json(answer.warnings).decode()}
+    parameters = reply_parameters(call, answer)
+    if parameters:
+        document["parameters"] = parameters
     document["outputs"] = tensors
     return document
 

@@ -80,6 +80,13 @@ def as_rows(arrays: dict[str, Array], schema: Schema) -> Rows:
     return Rows(cells)
 
 
+def values_of(name: str, arrays: dict[str, Array], schema: Schema) -> Array:
+    """The values of a column of one cell, as they came in arrays that `as_rows` has accepted."""
+    if _is_one_matrix(arrays, schema):
+        return _matrix(arrays, schema)[:, schema.cell_starts[schema.names.index(name)]]
+    return arrays[name].ravel()
+
+
 def bad_tensor(name: str, problem: str) -> InvalidError:
     name = name[:_LONGEST_NAME]
     return InvalidError(f"The tensor {name!r} {problem}.", [detail(None, name, problem)])

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import chain
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -11,9 +12,7 @@ import numpy as np
 from ...compute.arrays import Array
 from ..inference.errors import InvalidError, too_many_rows
 from ..rows.non_finite import with_non_finite_as
-from .tensor_rows import as_rows as as_rows  # TRANSITIONAL
 from .tensor_rows import bad_tensor
-from .tensor_rows import input_metadata as input_metadata  # TRANSITIONAL
 
 Request = TypeVar("Request")
 
@@ -90,11 +89,18 @@ def to_binary(array: Array) -> bytes:
     if datatype_of(array) != "BYTES":
         return array.astype(array.dtype.newbyteorder("<")).tobytes()
     texts = array.ravel().tolist()
-    packed = {}
-    for text in set(texts):
-        encoded = text.encode()
-        packed[text] = _TEXT_LENGTH.pack(len(encoded)) + encoded
+    packed = {text: with_length(text.encode()) for text in set(texts)}
     return b"".join(map(packed.__getitem__, texts))
+
+
+def with_length(text: bytes) -> bytes:
+    """One element of a binary BYTES tensor."""
+    return _TEXT_LENGTH.pack(len(text)) + text
+
+
+@cache
+def binary_dtype(datatype: Datatype) -> np.dtype[Any]:
+    return np.dtype(datatype.lower().replace("fp", "float")).newbyteorder("<")
 
 
 def _from_json(tensor: Tensor) -> Array:
@@ -115,8 +121,7 @@ def _from_json(tensor: Tensor) -> Array:
 
 def _from_binary(datatype: Datatype, content: memoryview) -> Array:
     if datatype != "BYTES":
-        name = datatype.lower().replace("fp", "float")
-        return np.frombuffer(content, np.dtype(name).newbyteorder("<"))
+        return np.frombuffer(content, binary_dtype(datatype))
     texts = []
     end = 0
     while end < len(content):

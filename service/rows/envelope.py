@@ -3,9 +3,10 @@
 import codecs
 import re
 from functools import cache
-from typing import Any
+from typing import Annotated, Any, ClassVar, TypeAlias, TypeVar
 
 import msgspec
+from msgspec import Meta
 
 from ...errors import did_you_mean
 from ..inference.errors import InvalidError, MalformedError, detail, too_many_rows
@@ -16,23 +17,45 @@ _LONGEST_KEY = 80  # characters of an unknown key that a message repeats
 _UNKNOWN_KEY = re.compile(r"Object contains unknown field `(.*)`", re.DOTALL)
 _OVERFLOWING = b"1e999"
 
+RowId: TypeAlias = Annotated[str, Meta(min_length=1, max_length=256)] | int
+TrueLabel: TypeAlias = Annotated[str, Meta(pattern=r"\S", max_length=4096)] | bool | int | float
 
-class Envelope(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+
+class _Body(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    shape: ClassVar[str]  # for a message
+    by_row: ClassVar[tuple[str, ...]]  # the keys of arrays with an item for each row
+
+
+class Envelope(_Body):
+    shape: ClassVar[str] = '{"instances": [...]}'
+    by_row: ClassVar[tuple[str, ...]] = ("instances", "ids")
+
     instances: list[msgspec.Raw]
     model: str | None = None
     pairwise: bool = False
+    ids: list[RowId] | None = None
+    top_k: Annotated[int, Meta(ge=1)] | None = None
 
 
-_DECODER = msgspec.json.Decoder(Envelope)
+class Feedback(_Body):
+    shape: ClassVar[str] = '{"ids": [...], "labels": [...]}'
+    by_row: ClassVar[tuple[str, ...]] = ("ids", "labels")
+
+    ids: list[RowId]
+    labels: list[TrueLabel]
+    model: str | None = None
 
 
-def open_envelope(body: bytes, max_rows: int) -> Envelope:
+Body = TypeVar("Body", bound=_Body)
+
+
+def open_body(body: bytes, kind: type[Body], max_rows: int) -> Body:
     try:
-        if len(body) > _COUNT_FIRST_BYTES and _counter(max_rows).decode(body).instances.extra:
-            raise too_many_rows(max_rows)
-        envelope = _DECODER.decode(body)
+        if len(body) > _COUNT_FIRST_BYTES:
+            _count_rows(body, kind.by_row, max_rows)
+        opened = msgspec.json.decode(body, type=kind)
     except msgspec.ValidationError as error:
-        raise _wrong_shape(str(error)) from None
+        raise _wrong_shape(kind, str(error)) from None
     except RecursionError:
         raise MalformedError("The body is nested too deeply.") from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -41,25 +64,33 @@ def open_envelope(body: bytes, max_rows: int) -> Envelope:
         mended = mended.removeprefix(codecs.BOM_UTF8)
         if mended == body or mended.startswith(codecs.BOM_UTF8):
             raise MalformedError(f"The body is not JSON: {error}.") from None
-        return open_envelope(mended, max_rows)
-    if len(envelope.instances) > max_rows:
+        return open_body(mended, kind, max_rows)
+    if len(getattr(opened, kind.by_row[0])) > max_rows:
         raise too_many_rows(max_rows)
-    return envelope
+    return opened
+
+
+def _count_rows(body: bytes, keys: tuple[str, ...], limit: int) -> None:
+    for first_rows in msgspec.structs.astuple(_counter(keys, limit).decode(body)):
+        if first_rows and first_rows.extra:
+            raise too_many_rows(limit)
 
 
 @cache
-def _counter(limit: int) -> msgspec.json.Decoder[Any]:
+def _counter(keys: tuple[str, ...], limit: int) -> msgspec.json.Decoder[Any]:
     """Sees whether there is a row past the limit, in constant memory: later rows are skipped."""
     names = [*(f"row{at}" for at in range(limit)), "extra"]
     fields = [(name, msgspec.Raw, None) for name in names]
     first_rows = msgspec.defstruct("FirstRows", fields, array_like=True)
-    return msgspec.json.Decoder(msgspec.defstruct("Counted", [("instances", first_rows)]))
+    arrays: list[Any] = [(key, first_rows | None, None) for key in keys]
+    return msgspec.json.Decoder(msgspec.defstruct("Counted", arrays))
 
 
-def _wrong_shape(cause: str) -> InvalidError:
+def _wrong_shape(kind: type[_Body], cause: str) -> InvalidError:
     unknown = _UNKNOWN_KEY.fullmatch(cause)
     if unknown:
         key = unknown[1][:_LONGEST_KEY]
-        cause = f"unknown key {key!r}{did_you_mean(key, Envelope.__struct_fields__)}"
-    message = f'The body must be like {{"instances": [...]}}: {cause}.'
-    return InvalidError(message, [detail(None, None, cause)])
+        cause = f"unknown key {key!r}{did_you_mean(key, kind.__struct_fields__)}"
+    return InvalidError(
+        f"The body must be like {kind.shape}: {cause}.", [detail(None, None, cause)]
+    )

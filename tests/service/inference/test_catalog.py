@@ -95,7 +95,7 @@ def test_a_look_at_an_unchanged_store_resolves_nothing(churn):
 
 @pytest.mark.parametrize("fault", [DamagedModelError("Too many open files"), MemoryError()])
 def test_a_load_that_fails_in_any_way_is_tried_again(churn, monkeypatch, fault):
-    monkeypatch.setattr("svmserve.service.inference.catalog._RETRY_SECONDS", 0)
+    monkeypatch.setattr("svmserve.service.inference.loaded._RETRY_SECONDS", 0)
     catalog, look = watch()
     train_linear(promote=True)
     with monkeypatch.context() as patch:

@@ -6,15 +6,16 @@ from msgspec import Struct
 
 from ...models.columns.rows import Rows
 from ...models.inspection.unusual import UnusualCells
-from .calls import Answer, Call
-from .routing import Route
+from ..inference.calls import Answer, Call, Inputs
+from ..inference.routing import Route
 
 
 class Answered(Struct, kw_only=True):
-    """Calls that were answered together. `rows` and `answer` hold their rows, in order."""
+    """Calls that were answered together. The fields below `calls` hold their rows, in order."""
 
     route: Route
     calls: Sequence[Call]
+    inputs: Inputs
     rows: Rows
     unusual: list[UnusualCells]
     answer: Answer

@@ -12,11 +12,11 @@ from ...errors import SvmserveError
 from ...models.columns.spelling import Label, cell_text
 from .. import metrics
 from ..faults import repeat_in_background
-from .calls import Inputs, Question
-from .limits import Limits
-from .loaded import LoadedModel
-from .observers import Answered
-from .questions import answer_question
+from ..inference.calls import Inputs, Question
+from ..inference.limits import Limits
+from ..inference.loaded import LoadedModel
+from ..inference.questions import answer_question
+from .answered import Answered
 
 _PAUSE_SECONDS = 0.05  # polling spares each call the cost of waking the thread
 _MAX_WAITING_BYTES = 1 << 25

@@ -1,0 +1,1 @@
+"""The Open Inference Protocol over gRPC. Only `--grpc-port` loads this, and needs its extra."""

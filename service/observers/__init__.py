@@ -1,0 +1,1 @@
+"""What hears of the answers: the metrics, the shadow and the logs."""

@@ -1,0 +1,43 @@
+"""The text of /metrics: what the workers have counted, and how this one shares out traffic."""
+
+from collections.abc import Iterator
+
+from prometheus_client import Metric, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from .. import metrics
+from ..inference.catalog import Catalog
+from ..inference.loaded import LoadedModel
+
+
+def exposition(catalog: Catalog) -> bytes:
+    return generate_latest(_Everything(catalog))
+
+
+class _Everything(Collector):
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+
+    def collect(self) -> Iterator[Metric]:
+        yield from metrics.collect()
+        yield _traffic_shares(self._catalog)
+
+
+def _traffic_shares(catalog: Catalog) -> Metric:
+    shares = GaugeMetricFamily(
+        "svmserve_traffic_share",
+        "The share of a name's unpinned requests that a version answers.",
+        labels=("model", "version", "role"),
+    )
+
+    def add(version: LoadedModel, role: str, share: float) -> None:
+        shares.add_metric((version.model.name, str(version.model.version), role), share)
+
+    for reference, target in catalog.targets().items():
+        if target.canary:
+            add(target.version, "production", 1 - target.canary.share)
+            add(target.canary.version, "canary", target.canary.share)
+        elif ":" not in reference:
+            add(target.version, "production", 1)
+    return shares
