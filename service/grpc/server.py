@@ -84,7 +84,7 @@ class GrpcServer:
             error.__traceback__ = None  # its frames hold the rows, in a cycle
         finally:
             self._recorder.record(request_id, f"/{SERVICE}/{name}", status, started, request.call)
-        await context.abort(_CODES[status], message[:_LONGEST_MESSAGE])
+        return await context.abort(_CODES[status], message[:_LONGEST_MESSAGE])
 
 
 def _options(settings: ServiceSettings) -> dict[str, int]:

@@ -1,11 +1,15 @@
 """What the tests of the service share."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import HOSTILE_NAME, LONG_NAME, blobs, flip_a_bit, people, serving
 from scipy import sparse
 
 import svmserve
+from svmserve.models.store.registry import Registry
+from svmserve.models.svm.decisions import DecisionRule
 
 
 @pytest.fixture(scope="session")
@@ -17,7 +21,9 @@ def server(tmp_path_factory):
     svmserve.train(people(), name="linear", kernel="linear", scale="none", **given)
     gaps = people().assign(income=lambda t: t.income.where(t.age > 25))
     svmserve.train(gaps, name="gaps", kernel="linear", **given)
-    svmserve.train(*blobs(), name="three", gamma=0.3, **given)
+    three = svmserve.train(*blobs(), name="three", gamma=0.3, **given).model
+    rule = DecisionRule(shifts=(0.0, 1.0, 0.0), unsure_below=0.9)
+    Registry(store).add("wary", replace(three, decision=rule))
     X, y = blobs(100, 2, 2)
     svmserve.train(X / 1e3, y == 1, name="tiny", kernel="linear", **given)
     svmserve.train(

@@ -62,6 +62,8 @@ def test_bentomls_client(server):
         assert client.predict(instances=[ROW]) == server.ask(ROW).json()
         reply = client.decision_scores(instances=[[0, 1, 2, 3]], model="three", pairwise=True)
         assert len(reply["pair_margins"][0]) == 3
+        reply = client.predict(instances=[[0, 1, 2, 3]], model="wary", top_k=2, ids=["a"])
+        assert (len(reply["top_classes"][0]), len(reply["unsure"]), reply["ids"]) == (2, 1, ["a"])
     del client
     gc.collect()  # the client leaves a temporary folder to the collector, which warns
 

@@ -20,9 +20,9 @@ def test_every_model_describes_itself_with_an_example_that_works(server):
 def test_metrics_count_rows_classes_and_unusual_cells(server):
     expected = [
         ("rows_total", {"model": "linear"}, 2),
-        ("blanks_total", {"model": "linear"}, 1),
-        ("unseen_categories_total", {"model": "linear"}, 1),
-        ("out_of_range_total", {"model": "linear"}, 1),
+        ("blanks_total", {"model": "linear", "column": "income"}, 1),
+        ("unseen_categories_total", {"model": "linear", "column": "region"}, 1),
+        ("out_of_range_total", {"model": "linear", "column": "age"}, 1),
         ("predictions_total", {"model": "linear", "version": "1", "class": "yes"}, 1),
         ("request_seconds_count", {"route": "/predict", "status": "200"}, 1),
         ("errors_total", {"route": "other", "status": "404"}, 1),
