@@ -15,6 +15,20 @@ _NUMBER_OR_LONE_SIGN = f"^ *({PLAIN}|[+-]) *$"
 
 def csv_lines(columns: Sequence[pa.Array], *, separator: str, raw: bool) -> bytes:
     """With `raw`, cells that a spreadsheet would run as formulas are left as they are."""
+    first, *others = columns
+    has_few_values = pa.types.is_dictionary(first.type) and not first.null_count
+    if has_few_values and all(map(_is_constant, others)):
+        # The usual output has one line for each class, so each is made only once.
+        lines = _lines([first.dictionary, *others], separator, raw).take(first.indices)
+    else:
+        lines = _lines(columns, separator, raw)
+    # Arrow keeps the strings of an array end to end, so its buffer already is the text.
+    _, offsets, text = lines.buffers()
+    end = np.frombuffer(offsets, np.int32)[len(lines)]
+    return bytes(text[:end])
+
+
+def _lines(columns: Sequence[pa.Array], separator: str, raw: bool) -> pa.Array:
     cells = [_cells(columns[0], separator, raw).fill_null("")]
     for column in columns[1:]:
         if _is_constant(column):  # as the model and the error mostly are
@@ -22,11 +36,7 @@ def csv_lines(columns: Sequence[pa.Array], *, separator: str, raw: bool) -> byte
         else:
             cells.append(_cells(column, separator, raw).fill_null(""))
     cells[-1] = pc.binary_join_element_wise(cells[-1], "\n", "")
-    lines = pc.binary_join_element_wise(*cells, separator)
-    # Arrow keeps the strings of an array end to end, so its buffer already is the text.
-    _, offsets, text = lines.buffers()
-    end = np.frombuffer(offsets, np.int32)[len(lines)]
-    return bytes(text[:end])
+    return pc.binary_join_element_wise(*cells, separator)
 
 
 def _is_constant(column: pa.Array) -> bool:

@@ -18,7 +18,7 @@ class HeldOut:
     scores: Floats  # (rows, classes), each row's from a fit that did not see it
     own_scores: Floats  # (rows, classes), from the stored model itself
 
-    def thinned(self, rng: np.random.Generator) -> Self:
+    def thinned(self, rng: "np.random.Generator") -> Self:
         """A random sample that is small enough to store."""
         count, classes = self.scores.shape
         kept = np.sort(rng.permutation(count)[: _MOST_STORED_SCORES // classes])

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
-from statistics import median
 from typing import NamedTuple
 
 from ..errors import InputError
@@ -210,5 +209,5 @@ def _is_prose_above_prose(cell: str, column: Cells) -> bool:
     """A survey's header has sentences too, but they ask for something."""
     if len(cell.split()) < _WORDS_IN_A_SENTENCE or cell.rstrip().endswith(("?", ":")):
         return False
-    usual_words = median(len(text.split()) for text in column)
-    return usual_words >= _WORDS_IN_A_SENTENCE and len(set(column)) > len(column) / 2
+    sentences = {text for text in column if len(text.split()) >= _WORDS_IN_A_SENTENCE}
+    return len(sentences) > len(column) / 2

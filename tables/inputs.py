@@ -64,8 +64,8 @@ class InputFile:
                 return f"{path} {status.st_ino} {status.st_size} {times}"
             system.invalidate_cache(path)
             details = system.info(path)
-            if tag := details.get("ETag"):
-                return f"{self.name} {tag}"
+            if details.get("ETag"):
+                return f"{self.name} {details['ETag']}"
             if self.is_download:
                 return None
             return f"{self.name} {system.ukey(path)}"

@@ -7,7 +7,6 @@ fail to fit the columns above it, or add them up. A row in doubt stays a row.
 import math
 import re
 from collections.abc import Sequence
-from statistics import fmean
 
 from .cells.notation import MISSING_MARKERS, Mark, looks_numeric, loose_number
 from .formats.grid import Record
@@ -109,7 +108,7 @@ class _Others:
 
     def average(self, position: int, mean: float) -> bool:
         terms = self.terms(position)
-        return len(set(terms)) > 1 and _is_close(fmean(terms), mean)
+        return len(set(terms)) > 1 and _is_close(sum(terms) / len(terms), mean)
 
 
 def _filled(row: Record) -> dict[int, str]:

@@ -29,7 +29,7 @@ _PROJECTIONS = 8
 _ROUNDING = 1e-6  # a value that was sent as float32 still lies within the range that it was in
 
 
-def profile_of(schema: Schema, rows: Rows, rng: np.random.Generator) -> list[Histogram]:
+def profile_of(schema: Schema, rows: Rows, rng: "np.random.Generator") -> list[Histogram]:
     size = np.clip(_PROFILED_CELLS // max(schema.cells, 1), *_PROFILED_ROWS)
     sampled = rng.permutation(len(rows))[:size]
     lone = _lone_categories(schema, rows)
