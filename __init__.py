@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import Predictor, load, train
-    from .errors import SvmserveError
+    from .api import Predictor, load, threshold, train
+    from .errors import DataWarning, SvmserveError
     from .training.estimator import SVC
 
 __version__ = "0.1.0"
-__all__ = ["SVC", "Predictor", "SvmserveError", "load", "train"]
+__all__ = ["SVC", "DataWarning", "Predictor", "SvmserveError", "load", "threshold", "train"]
 
-_HOMES = {"SVC": ".training.estimator", "SvmserveError": ".errors"}
+_HOMES = {"SVC": ".training.estimator", "DataWarning": ".errors", "SvmserveError": ".errors"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,10 +1,12 @@
-"""The Python interface: `train`, `load`, and the `Predictor` that both return."""
+"""The Python interface: `train`, `threshold`, `load`, and the `Predictor` that they return."""
 
+import math
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,17 +14,33 @@ from typing import Any
 import numpy as np
 
 from .batch.cluster import joblib_on
-from .compute.arrays import Array, Floats, Matrix
-from .errors import InputError
-from .models.columns.schema import Label
+from .compute.arrays import Array, Bools, Floats
+from .errors import DataWarning, InputError
+from .models.card import Card
+from .models.columns.rows import Rows
+from .models.columns.spelling import Label
+from .models.inspection.unusual import BLANK
 from .models.model import Model
 from .models.store.registry import Registry
 from .models.svm.scorer import without_overflow
+from .tables.cells.notation import Mark
 from .tables.dataset import Roles, read_test, read_training, with_labels
 from .tables.formats.memory import label_column
 from .tables.inputs import STANDARD_STREAM, is_path, plain_name
 from .tables.reader import read_rows
-from .tables.table import ReadOptions
+from .tables.table import Format, ReadOptions
+from .training.settings import (
+    ClassWeight,
+    Features,
+    KernelName,
+    Loss,
+    Metric,
+    Multiclass,
+    Policy,
+    Scale,
+    Settings,
+    Target,
+)
 
 
 class Predictor:
@@ -32,7 +50,7 @@ class Predictor:
         self.model = model
 
     def __repr__(self) -> str:
-        return f"<svmserve {self.model.machine.kernel} model {self.model.tag}>"
+        return f"<svmserve {self.model.machine.kernel.name} model {self.model.tag}>"
 
     @property
     def name(self) -> str:
@@ -52,7 +70,7 @@ class Predictor:
         return self.model.schema.names
 
     @property
-    def card(self) -> dict[str, Any]:
+    def card(self) -> Card:
         """How the model was made, and how well it did."""
         return self.model.card
 
@@ -62,13 +80,15 @@ class Predictor:
 
     def decision_scores(self, data: Any) -> Floats:
         """A score for each row and class. The largest is the predicted class's."""
-        labels, scores = self.model.scorer.decide(self._rows(data))
-        without_overflow(labels)
-        return scores
+        return self._scores(self._rows(data))
 
     def predict_proba(self, data: Any) -> Floats:
         """A probability for each row and class."""
-        return self.model.probabilities(self.decision_scores(data))
+        return self.model.probabilities(self._scores(self._rows(data)))
+
+    def unsure(self, data: Any) -> Bools:
+        """Whether each row should go to a person, by the model's `unsure_below`."""
+        return self.model.unsure(self._scores(self._rows(data)))
 
     def explain(self, data: Any) -> dict[str, list[Any]]:
         """Why each row got its class, with the keys that `/explain` gives."""
@@ -85,12 +105,27 @@ class Predictor:
         if labels is None:
             test = read_test(data, self.model.schema, self.classes, ReadOptions())
         else:
-            rows, truth = self._rows(data), label_column(labels)
+            rows = read_rows(self.model.schema, data)
+            truth = label_column(labels)
             test = with_labels(self.model.schema, rows, truth, self.classes, "the data")
         return measure(self.model, test)
 
-    def _rows(self, data: Any) -> Matrix:
-        return read_rows(self.model.schema, data)
+    def _rows(self, data: Any) -> Rows:
+        rows = read_rows(self.model.schema, data)
+        cells = rows.cells.ravel(order="K")
+        # One quick pass shows that a table of numbers has no blank.
+        if self.model.schema.is_numeric and not math.isnan(np.vdot(cells, cells)):
+            return rows
+        inspector = self.model.inspector
+        unknowns = [found for found in inspector.inspect(rows) if found.kind in (BLANK, "unseen")]
+        for warning in inspector.warnings(unknowns):
+            warnings.warn(str(warning), DataWarning, stacklevel=3)
+        return rows
+
+    def _scores(self, rows: Rows) -> Floats:
+        labels, scores = self.model.scorer.decide(rows)
+        without_overflow(labels)
+        return scores
 
     @cached_property
     def _classes(self) -> Array:
@@ -111,55 +146,214 @@ def train(
     test: Any = None,
     store: str | Path | None = None,
     promote: bool = False,
+    # The columns
+    drop: str | Sequence[str] = (),
+    number: str | Sequence[str] = (),
+    category: str | Sequence[str] = (),
+    weight: str | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    # The search
+    features: Features = "auto",
+    kernel: KernelName = "auto",
+    metric: Metric | None = None,
+    budget: int | None = None,
+    seed: int = 0,
+    time_limit: float | None = None,
     scheduler: str | None = None,
-    progress: Callable[[str, float], None] = lambda *_: None,
-    **options: Any,
+    # The textbook model
+    C: float | None = None,
+    gamma: float | None = None,
+    sigma: float | None = None,
+    scale: Scale | None = None,
+    loss: Loss | None = None,
+    multiclass: Multiclass | None = None,
+    pca: int | None = None,
+    whiten: bool = False,
+    # The decision rule
+    class_weight: ClassWeight | None = None,
+    cost: Mapping[Any, float] | None = None,
+    min_recall: Target | None = None,
+    min_precision: Target | None = None,
+    unsure_below: float | None = None,
+    # The file
+    format: Format | None = None,
+    sheet: str | None = None,
+    separator: str | None = None,
+    decimal: Mark | None = None,
+    missing: str | Sequence[str] = (),
+    encoding: str | None = None,
+    header: bool | None = None,
+    progress: Callable[[str, float], None] | None = None,
 ) -> Predictor:
-    """Train on a file, data frame or array, and store the model as a new version.
+    """Train on a table, and store the model as a new version. A given setting is not searched.
 
-    `target` is a column's name, or the labels themselves. `options` are those of `svmserve train`,
-    with underscores. Data in memory is stored only if it is given a `name`.
+    Args:
+        data: A file, folder, glob or URL; a data frame; or a dense or sparse array.
+        target: The name of the column to predict, or the labels themselves.
+        name: The model's name, by default the file's. Data in memory is stored only if named.
+        test: Labelled rows to measure the model on.
+        store: The folder or s3:// URL of the models.
+        promote: Put the new version in production.
+        drop: Columns to leave out.
+        number, category: Columns to use as that kind, whatever they look like.
+        weight: The column of row weights.
+        group: Rows that share this column's value share a fold.
+        time: Tune, calibrate and report only on rows that are later by this column.
+        features: "learned" or "plain", or "auto" for whichever does better on the folds.
+        kernel: "rbf" or "linear", or "auto" for whichever does better on the folds.
+        metric: What the search optimises: log loss, or accuracy for the textbook model.
+        budget: The number of landmarks of an RBF model.
+        seed: For the folds, samples and landmarks.
+        time_limit: Seconds, after which to stop searching.
+        scheduler: The address of a Dask scheduler to search on.
+        C, gamma, sigma, scale, loss, multiclass, pca, whiten: Any of these gives the textbook
+            model, on plain features.
+        class_weight: "balanced" makes every class count alike.
+        cost: What missing a row of a class costs, such as {"fraud": 20}. Others cost 1.
+        min_recall, min_precision: A class and the share to reach, such as ("fraud", 0.9).
+        unsure_below: A row is unsure if no class has this probability.
+        format, sheet, separator, decimal, missing, encoding, header: How to read a file, where
+            its name and content do not settle that.
+        progress: Called with the stage and the share of it that is done.
     """
+    # Serving and scoring load none of training.
     from .training.assessment.evaluation import measure
+    from .training.card import given_options
     from .training.pipeline import train_model
-    from .training.settings import Settings
 
-    target = str(target) if isinstance(target, int) else target
-    has_labels = not isinstance(target, str | None)
-    if has_labels and is_path(data):
-        raise InputError("For a file, the target is the name of a column.")
-    roles = Roles(None if has_labels else target, **_take(options, Roles))
-    reading = ReadOptions(**_take(options, ReadOptions))
-    settings = Settings(**_take(options, Settings)).resolved()
-    if options:
-        raise TypeError(f"train() got an unexpected option {next(iter(options))!r}")
-    registry, name = Registry(store), name or (_slug(str(data)) if is_path(data) else None)
+    settings = Settings(
+        features=features,
+        kernel=kernel,
+        metric=metric,
+        budget=budget,
+        seed=seed,
+        time_limit=time_limit,
+        C=C,
+        gamma=gamma,
+        sigma=sigma,
+        scale=scale,
+        loss=loss,
+        multiclass=multiclass,
+        pca=pca,
+        whiten=whiten,
+        class_weight=class_weight,
+        policy=Policy(
+            cost=cost, min_recall=min_recall, min_precision=min_precision, unsure_below=unsure_below
+        ),
+    )
+    settings.resolved()  # a wrong setting costs no time
+    target, labels = _name_or_labels(target, data)
+    roles = Roles(
+        target,
+        drop=_listed(drop),
+        number=_listed(number),
+        category=_listed(category),
+        weight=weight,
+        group=group,
+        time=time,
+    )
+    reading = ReadOptions(
+        format=format,
+        sheet=sheet,
+        separator=separator,
+        decimal=decimal,
+        missing=_listed(missing),
+        encoding=encoding,
+        header=header,
+    )
+    registry = Registry(store)
+    if not name and is_path(data):
+        name = _slug(str(data))
     if name:
-        registry.check_free(name)
+        registry.check_can_add(name)
 
-    progress("Reading", 0)
-    dataset = read_training(data, roles, reading, target if has_labels else None)
-    # Read before training, so that a bad test file costs no time.
-    held_out = None if test is None else read_test(test, dataset.schema, dataset.classes, reading)
+    if progress:
+        progress("Reading", 0)
+    dataset = read_training(data, roles, reading, labels)
+    test_set = None
+    if test is not None:  # read before training, so that a bad test file costs no time
+        test_set = read_test(test, dataset.schema, dataset.classes, reading)
     with joblib_on(scheduler) if scheduler else nullcontext():
         model = train_model(dataset, settings, progress)
-    if held_out:
-        metrics = model.card["metrics"] | {"test": measure(model, held_out)}
-        model = replace(model, card=model.card | {"metrics": metrics})
+
+    card = model.card.copy()
+    card["options"] = given_options(roles, reading, settings, settings.policy)
+    if test_set is not None:
+        card["metrics"] = card["metrics"] | {"test": measure(model, test_set)}
+    model = replace(model, card=card)
     if name:
-        model = registry.add(name, model)
-        if promote:
-            registry.promote(model.tag)
+        model = _stored(model, name, registry, promote)
     return Predictor(model)
 
 
-def _take(options: dict[str, Any], kind: Any) -> dict[str, Any]:
-    taken = {f.name: options.pop(f.name) for f in fields(kind) if f.name in options}
-    lists = [f.name for f in fields(kind) if f.type == Sequence[str]]
-    return taken | {name: [taken[name]] for name in lists if isinstance(taken.get(name), str)}
+def threshold(
+    model: str | Predictor,
+    *,
+    cost: Mapping[Any, float] | None = None,
+    min_recall: Target | None = None,
+    min_precision: Target | None = None,
+    unsure_below: float | None = None,
+    reset: bool = False,
+    data: Any = None,
+    store: str | Path | None = None,
+    promote: bool = False,
+    reading: ReadOptions | None = None,
+) -> Predictor:
+    """The model under another decision rule, without a refit. Its probabilities stay the same.
+
+    A model that is named, as for `load`, gets a new version. A `Predictor` is changed in memory.
+
+    Args:
+        cost, min_recall, min_precision, unsure_below: As for `train`. What is not given is kept.
+        reset: Keep nothing of the model's own rule.
+        data: Labelled rows on which to meet a target, in place of those held out in training.
+    """
+    from .training.threshold import with_policy
+
+    policy = Policy(
+        cost=cost, min_recall=min_recall, min_precision=min_precision, unsure_below=unsure_below
+    )
+    if policy == Policy() and not reset:
+        raise InputError("Give a cost, a minimum recall or precision, or a limit for being unsure.")
+    registry = Registry(store)
+    original = registry.load(model) if isinstance(model, str) else model.model
+    labelled = None
+    if data is not None:
+        labelled = read_test(data, original.schema, original.classes, reading or ReadOptions())
+    changed = with_policy(original, policy, reset=reset, data=labelled)
+
+    if isinstance(model, str):
+        return Predictor(_stored(changed, original.name, registry, promote))
+    return Predictor(replace(changed, name="", version=0))
+
+
+def _stored(model: Model, name: str, registry: Registry, promote: bool) -> Model:
+    model = registry.add(name, model)
+    if promote:
+        registry.promote(model.tag)
+    return model
+
+
+def _name_or_labels(target: Any, data: Any) -> tuple[str | None, Any]:
+    if target is None:
+        return None, None
+    if isinstance(target, str | int):
+        return str(target), None
+    if is_path(data):
+        raise InputError("For a file, the target is the name of a column.")
+    return None, target
+
+
+def _listed(names: str | Sequence[str]) -> tuple[str, ...]:
+    if isinstance(names, str):
+        return (names,)
+    return tuple(names)
 
 
 def _slug(path: str) -> str:
     stem = unicodedata.normalize("NFKD", plain_name(path).stem).encode("ascii", "ignore").decode()
     slug = re.sub(r"[^a-z0-9_]+", "-", stem)[:63].strip("-_")
-    return slug if slug and path != STANDARD_STREAM else "model"
+    if not slug or path == STANDARD_STREAM:
+        return "model"
+    return slug

@@ -32,6 +32,10 @@ class UnsupportedError(SvmserveError):
     """The model lacks what this question needs."""
 
 
+class DataWarning(UserWarning):
+    """A row was answered, but it has a cell that training did not prepare the model for."""
+
+
 def nearest(name: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
     """The known name that is most like `name`, if their similarity reaches `likeness`."""
     spellings = {candidate.casefold(): candidate for candidate in known}

@@ -9,7 +9,7 @@ from click.exceptions import NoArgsIsHelpError
 
 from .. import __version__
 from ..errors import SvmserveError
-from . import evaluate, report, score, serve, train, transfer, versions
+from . import evaluate, report, score, serve, threshold, train, transfer, versions
 from .output import printable
 
 FAILED = 1
@@ -27,6 +27,7 @@ class _Commands(click.Group):
     commands=[
         serve.demo,
         train.train,
+        threshold.threshold,
         serve.serve,
         score.score,
         evaluate.evaluate,

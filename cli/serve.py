@@ -70,11 +70,12 @@ def demo(store: str | None, **given: Any) -> None:
 
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     store = store or str(cache / "svmserve" / "demo")
-    for name, example in EXAMPLES.items():
+    for name, table in EXAMPLES.items():
         if not Registry(store).versions(name):
-            trained = api.train(example.table(), name=name, store=store, kernel=example.kernel)
+            trained = api.train(table(), name=name, store=store)
+            kernel = trained.model.machine.kernel.name
             accuracy = trained.card["metrics"]["cv"]["accuracy"]
-            say(f"Trained {trained.model.tag} ({example.kernel}): {accuracy:.1%} cross-validated.")
+            say(f"Trained {trained.model.tag} ({kernel}): {accuracy:.1%} cross-validated.")
     _start({**given, "store": store, "model": "subscribers"})
 
 

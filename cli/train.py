@@ -8,7 +8,7 @@ from click import BadParameter, Choice, argument, command, option
 from ..errors import InputError
 from ..models.store.registry import Registry
 from ..training.settings import CHOICES, Settings
-from . import options
+from . import options, threshold
 from .cards import print_version
 from .output import progress_bar
 from .startup import without_pandas
@@ -27,6 +27,8 @@ _CHOICE = {name: Choice(values) for name, values in CHOICES.items()}
 @option("--category", metavar="COLUMN", multiple=True, help="Use this column, as categories.")
 @option("--weight", metavar="COLUMN", help="The column of row weights.")
 @option("--group", metavar="COLUMN", help="Rows that share this column share a fold.")
+@option("--time", metavar="COLUMN", help="Validate only on rows that are later by this column.")
+@option("--features", type=_CHOICE["features"], default="auto", help="auto: the better kind.")
 @option("--kernel", type=_CHOICE["kernel"], default="auto", help="auto: RBF only if it is better.")
 @option("-C", "C", type=float, help="The cost of errors; inf allows none.")
 @option("--gamma", type=float, help="The RBF kernel is exp(-gamma d^2).")
@@ -34,9 +36,9 @@ _CHOICE = {name: Choice(values) for name, values in CHOICES.items()}
 @option("--scale", type=_CHOICE["scale"], help="[default: standard; none if sparse]")
 @option("--loss", type=_CHOICE["loss"], help="Of a linear model. [default: squared-hinge]")
 @option("--multiclass", type=_CHOICE["multiclass"], help="[default: ovo; ovr if linear]")
-@option("--metric", type=_CHOICE["metric"], help="What the search maximises.")
+@option("--metric", type=_CHOICE["metric"], help="What the search optimises.")
 @option("--class-weight", type=_CHOICE["class_weight"], help="Weigh all classes alike.")
-@option("--min-recall", metavar="CLASS=R", help="Move the boundary to reach this recall.")
+@threshold.decision
 @option("--pca", type=int, help="Project onto this many principal components.")
 @option("--whiten", is_flag=True, help="Give each component variance 1.")
 @option("--budget", type=int, help="Build the RBF model on this many landmarks.")
@@ -47,18 +49,19 @@ _CHOICE = {name: Choice(values) for name, values in CHOICES.items()}
 @options.store
 @options.json
 @without_pandas()
-def train(file: str, min_recall: str | None, as_json: bool, **given: Any) -> None:
-    """Tune and train an SVM on a table, and store it as a new version."""
-    if min_recall is not None:
-        given["min_recall"] = _class_and_recall(min_recall)
+def train(file: str, as_json: bool, **given: Any) -> None:
+    """Tune and train an SVM on a table, and store it as a new version.
+
+    Any of -C, --gamma, --sigma, --scale, --pca, --loss and --multiclass gives the textbook model.
+    """
+    threshold.checked_policy(given)
+    settings = {field.name: given[field.name] for field in fields(Settings) if field.name in given}
     try:
-        Settings(**{f.name: given[f.name] for f in fields(Settings) if f.name in given}).resolved()
+        Settings(**settings).resolved()
     except InputError as error:
         raise BadParameter(str(error)) from None
 
-    from ..training.aside import sklearn_aside
-
-    with sklearn_aside(), progress_bar() as progress:
+    with progress_bar() as progress:
         from .. import api
 
         trained = api.train(file, progress=progress, **given)
@@ -71,11 +74,3 @@ def compile_all() -> None:
     from ..training.warm_up import warm_up
 
     warm_up()
-
-
-def _class_and_recall(text: str) -> tuple[str, float]:
-    label, _, recall = text.rpartition("=")
-    try:
-        return label, float(recall)
-    except ValueError:
-        raise BadParameter("--min-recall takes CLASS=R, such as Yes=0.9.") from None

@@ -47,6 +47,7 @@ class Roles:
     category: Sequence[str] = ()
     weight: str | None = None
     group: str | None = None
+    time: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +58,7 @@ class Dataset:
     classes: tuple[Label, ...]
     weights: Floats | None = None
     groups: Ints | None = None
+    times: Floats | None = None
     facts: dict[str, Any] = field(default_factory=dict)  # for the model's card
 
 
@@ -93,11 +95,12 @@ def read_training(source: Any, roles: Roles, options: ReadOptions, labels: Any =
     _log_passed_over(whole.passed_over, source)
     return Dataset(
         schema=inputs.schema,
-        rows=_matrix(inputs.rows),
+        rows=inputs.rows,
         labels=codes[labelled],
         classes=classes,
         weights=weights,
         groups=_groups(whole, roles.group),
+        times=_times(whole, roles.time),
         facts=facts,
     )
 
@@ -151,7 +154,7 @@ def with_labels(
     }
     return Dataset(
         schema=schema,
-        rows=_matrix(Rows.of(rows)[labelled]),
+        rows=rows[labelled],
         labels=codes[labelled],
         classes=tuple(classes),
         facts=facts,
@@ -213,6 +216,17 @@ def _groups(whole: WholeTable, name: str | None) -> Ints | None:
     return places
 
 
+def _times(whole: WholeTable, name: str | None) -> Floats | None:
+    if not name:
+        return None
+    position = find_column(name, whole.table)
+    times = numbers(whole.columns[position], whole.table.notation).values
+    blanks = np.flatnonzero(np.isnan(times))
+    if len(blanks):
+        raise whole.cell_error(int(blanks[0]), position, "every row needs a time")
+    return times
+
+
 def _missing_cells(schema: Schema, rows: Rows) -> dict[str, int]:
     counts = np.count_nonzero(np.isnan(rows.cells), axis=0).tolist()
     return {name: count for name, count in zip(schema.names, counts, strict=True) if count}
@@ -236,7 +250,3 @@ def _digest(source: Any, rows: Rows, labels: Ints) -> str:
     for array in arrays:
         digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()
-
-
-def _matrix(rows: Rows) -> Any:  # TRANSITIONAL
-    return rows.cells if rows.sparse is None else rows.sparse

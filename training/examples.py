@@ -1,18 +1,11 @@
 """The tables that `svmserve demo` trains on: two of scikit-learn's, and one that is generated."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from .settings import Kernel
-
 Columns = dict[str, Any]
-
-
-class Example(NamedTuple):
-    table: Callable[[], Columns]
-    kernel: Kernel
 
 
 def iris() -> Columns:
@@ -35,19 +28,21 @@ def digits() -> Columns:
 def subscribers(rows: int = 2000, seed: int = 0) -> Columns:
     """Made-up subscribers, with categories and blanks. The young and the old leave most."""
     rng = np.random.default_rng(seed)
-    age, months = rng.integers(18, 80, rows), rng.integers(0, 72, rows)
+    age = rng.integers(18, 80, rows)
+    months = rng.integers(0, 72, rows)
     income = rng.lognormal(10.8, 0.4, rows).round(-2)
     plan = rng.choice(["monthly", "yearly", "two-year"], rows, p=[0.55, 0.25, 0.2])
     region = rng.choice(["EU", "NA", "APAC"], rows).astype(object)
     urge = ((age - 48) / 15) ** 2 - months / 20 + 2 * (plan == "monthly") - 0.7 * (region == "EU")
     leaves = urge - np.log(income / 50_000) + rng.logistic(0, 0.4, rows) > 1
-    income[rng.random(rows) < 0.06], region[rng.random(rows) < 0.04] = np.nan, None
+    income[rng.random(rows) < 0.06] = np.nan
+    region[rng.random(rows) < 0.04] = None
     inputs = {"age": age, "income": income, "months": months, "plan": plan, "region": region}
     return inputs | {"label": np.where(leaves, "leaves", "stays")}
 
 
-EXAMPLES = {
-    "iris": Example(iris, "linear"),
-    "digits": Example(digits, "rbf"),
-    "subscribers": Example(subscribers, "rbf"),
+EXAMPLES: dict[str, Callable[[], Columns]] = {
+    "iris": iris,
+    "digits": digits,
+    "subscribers": subscribers,
 }

@@ -18,12 +18,13 @@ def warm_up() -> None:
         for rows in (rng.normal(size=(5000, 2)), np.eye(20), csr(np.eye(10, WIDE + 1)))
     )
     for data, settings in (
-        (large, Settings("rbf", 1)),
-        (large, Settings("linear", 1, loss="hinge")),
-        (large, Settings("rbf", 1, 1, budget=2)),
-        (small, Settings("rbf", gamma=1e6)),  # so narrow a kernel is solved in float64
-        (wide, Settings("linear", 1)),
-        (wide, Settings("rbf", 1, 1)),
+        (large, Settings(kernel="rbf", C=1)),
+        (large, Settings(C=1, loss="hinge")),
+        (large, Settings(C=1, gamma=1, budget=2)),
+        (large, Settings(features="learned", kernel="rbf", budget=2)),
+        (small, Settings(gamma=1e6)),  # so narrow a kernel is solved in float64
+        (wide, Settings(kernel="linear", C=1)),
+        (wide, Settings(C=1, gamma=1)),
     ):
         train_model(data, settings).warm()
     class_scores(np.zeros((1, 3)), "ovo", 3)

@@ -33,6 +33,12 @@ class DecisionRule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     # A row is unsure if no class has at least this probability.
     unsure_below: Annotated[float, Meta(ge=0, le=1)] | None = None
 
+    def shifted(self, scores: Floats) -> Floats:
+        if self.shifts is None:
+            return scores
+        published: Floats = scores + np.array(self.shifts)
+        return published
+
     def unshifted(self, published: Floats) -> Floats:
         if self.shifts is None:
             return published

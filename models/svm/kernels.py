@@ -22,3 +22,10 @@ class RbfKernel:
 
 Kernel: TypeAlias = LinearKernel | RbfKernel
 LINEAR = LinearKernel()
+
+
+def gamma_of(kernel: Kernel) -> float | None:
+    """As JSON states it: a linear kernel has none."""
+    if isinstance(kernel, RbfKernel):
+        return kernel.gamma
+    return None

@@ -17,9 +17,10 @@ from sklearn.svm import LinearSVC
 
 import svmserve
 from svmserve.errors import InputError
+from svmserve.models.columns.rows import Rows
 from svmserve.models.store.registry import Registry
-from svmserve.training import pipeline
-from svmserve.training.selection.folds import ALWAYS_TRAIN, assign_folds, groups_of
+from svmserve.training.selection import textbook
+from svmserve.training.selection.folds import ALWAYS_TRAIN, Folds, groups_of
 
 
 def write(labels, x=None):
@@ -177,9 +178,8 @@ def test_folds_are_stratified_and_keep_identical_rows_together(seed, classes):
     X, y = blobs(120, 2, classes, seed)
     X, y = np.vstack([X, X[:30]]), np.concatenate([y, y[:30]])
     order = y.argsort()
-    folds = assign_folds(y[order], groups_of(X[order]), np.random.default_rng(seed))[
-        order.argsort()
-    ]
+    groups = groups_of(Rows(X[order]))
+    folds = Folds.stratified(y[order], groups, np.random.default_rng(seed)).of_rows[order.argsort()]
     assert ALWAYS_TRAIN not in folds
     np.testing.assert_array_equal(folds[:30], folds[120:])
     assert all(np.ptp(np.bincount(folds[y == c], minlength=5)) <= 2 for c in range(classes))
@@ -207,7 +207,7 @@ def test_auto_takes_linear_unless_rbf_is_better():
 
 def test_the_grid_grows_past_its_edge():
     x = np.random.default_rng(0).uniform(0, 1, (1500, 1))
-    model = svmserve.train(x, (x[:, 0] * 20).astype(int) % 2)
+    model = svmserve.train(x, (x[:, 0] * 20).astype(int) % 2, features="plain")
     assert model.card["settings"]["gamma"] > 16 and accuracy(model) > 0.9
 
 
@@ -247,16 +247,16 @@ def test_class_weights_and_min_recall_raise_the_rare_class():
 
 def test_whitened_components_have_unit_variance():
     X, y = blobs(500, 8)
-    features = svmserve.train(X, y, pca=3, whiten=True, C=1, gamma=1).model.encoding.encode(X)
+    features = svmserve.train(X, y, pca=3, whiten=True, C=1, gamma=1).model.encoding.encode(Rows(X))
     np.testing.assert_allclose(np.cov(features.T), np.eye(3), atol=1e-9)
 
 
 def test_a_large_table_gets_a_sample_and_a_budget_unless_its_settings_are_given(monkeypatch):
-    monkeypatch.setattr(pipeline, "SEARCH_ROWS", 300)
-    monkeypatch.setattr(pipeline, "EXACT_ROWS", 1000)
-    monkeypatch.setattr(pipeline, "AUTOMATIC_BUDGETS", (50, 50))
+    monkeypatch.setattr(textbook, "SEARCH_ROWS", 300)
+    monkeypatch.setattr(textbook, "EXACT_ROWS", 1000)
+    monkeypatch.setattr(textbook, "AUTOMATIC_BUDGET", 50)
     X, y = make_circles(1500, noise=0.1, factor=0.5, random_state=0)
-    model = svmserve.train(X, y)
+    model = svmserve.train(X, y, features="plain")
     assert model.card["support_vectors"] == 50 and len(model.card["notes"]) == 2
     assert accuracy(model) > 0.97
     assert svmserve.train(X, y, C=1, gamma=1).card["settings"]["budget"] is None
@@ -275,7 +275,7 @@ def test_metrics_are_scikit_learns():
     model = svmserve.train(X[:300], y[:300], C=1, gamma=1)
     truth, rows = y[300:], X[300:]
     found, answers = model.evaluate(np.column_stack([rows, truth])), model.predict(rows)
-    areas = [metrics.roc_auc_score(truth == c, model.decision_scores(rows)[:, c]) for c in range(3)]
+    areas = [metrics.roc_auc_score(truth == c, model.predict_proba(rows)[:, c]) for c in range(3)]
     assert found["confusion"] == metrics.confusion_matrix(truth, answers).tolist()
     assert [
         found[key] for key in ("balanced_accuracy", "f1", "roc_auc", "log_loss")

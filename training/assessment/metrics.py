@@ -1,15 +1,14 @@
 """How good a set of answers is. scikit-learn's versions cost more than the fits that they judge."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...compute.arrays import Floats, Ints
-from ...models.columns.schema import Label
-from ...models.svm.multiclass import softmax
+from ...models.columns.spelling import Label
 from ..settings import Metric
-from .calibration import fit_temperature
+from .calibration import fit_calibration
 
 
 def confusion(truth: Ints, answers: Ints, classes: int, weights: Floats | None = None) -> Floats:
@@ -20,13 +19,31 @@ def confusion(truth: Ints, answers: Ints, classes: int, weights: Floats | None =
 
 def roc_auc(truth: Ints, scores: Floats) -> float | None:
     """The chance that a row of a class outscores one of another, averaged over the classes."""
-    areas = []
-    for c in range(scores.shape[1]):
-        inside, outside = scores[truth == c, c], np.sort(scores[truth != c, c])
-        if len(inside) and len(outside):
-            beaten = outside.searchsorted(inside, "left") + outside.searchsorted(inside, "right")
-            areas.append(beaten.mean() / 2 / len(outside))
-    return float(np.mean(areas)) if areas else None
+
+    def area(inside: Floats, outside: Floats) -> float:
+        beaten = outside.searchsorted(inside, "left") + outside.searchsorted(inside, "right")
+        return float(beaten.mean() / 2 / len(outside))
+
+    return _mean_over_classes(area, truth, scores)
+
+
+def average_precision(truth: Ints, scores: Floats) -> float | None:
+    """The mean precision at which a class's rows are found.
+
+    For two classes it is that of the rarer one. For more, it is averaged over the classes.
+    """
+
+    def precision(inside: Floats, outside: Floats) -> float:
+        hits = len(inside) - inside.searchsorted(inside)
+        false_alarms = len(outside) - outside.searchsorted(inside)
+        return float(np.mean(hits / (hits + false_alarms)))
+
+    return _mean_over_classes(precision, truth, scores)
+
+
+def rarer_class(truth: Ints) -> int:
+    """Of two classes, the one that is looked for: the second, unless it is the commoner."""
+    return int(np.count_nonzero(truth) <= len(truth) / 2)
 
 
 def log_loss(truth: Ints, probabilities: Floats, weights: Floats | None = None) -> float:
@@ -34,48 +51,93 @@ def log_loss(truth: Ints, probabilities: Floats, weights: Floats | None = None) 
     return float(np.average(-np.log(of_truth), weights=weights))
 
 
-def goodness(metric: Metric, truth: Ints, scores: Floats, weights: Floats) -> float:
-    """One metric, as a number for which larger is better."""
-    if metric == "roc-auc":
-        return roc_auc(truth, scores) or 0.0
+def metric_of(
+    metric: Metric, truth: Ints, answers: Ints, probabilities: Floats, weights: Floats
+) -> float:
     if metric == "log-loss":
-        return -log_loss(truth, softmax(scores, fit_temperature(truth, scores, weights)), weights)
-    matrix = confusion(truth, scores.argmax(axis=1), scores.shape[1], weights)
+        return log_loss(truth, probabilities, weights)
+    if metric == "roc-auc":
+        return roc_auc(truth, probabilities) or 0.0
+    if metric == "average-precision":
+        return average_precision(truth, probabilities) or 0.0
+    matrix = confusion(truth, answers, probabilities.shape[1], weights)
     return _from_confusion(matrix)[metric.replace("-", "_")]
 
 
+def goodness(metric: Metric, truth: Ints, scores: Floats, weights: Floats) -> float:
+    """One metric of a textbook SVM's scores, as a number for which larger is better."""
+    probabilities = scores  # the metrics of answers alone need only their shape
+    if metric in ("log-loss", "roc-auc", "average-precision"):
+        probabilities = fit_calibration(truth, scores, weights, biased=False).probabilities(scores)
+    value = metric_of(metric, truth, scores.argmax(axis=1), probabilities, weights)
+    if metric == "log-loss":
+        return -value
+    return value
+
+
 def summarise(
-    truth: Ints, answers: Ints, scores: Floats, temperature: float | None, classes: Sequence[Label]
+    *,
+    truth: Ints,
+    answers: Ints,
+    scores: Floats,
+    probabilities: Floats | None,
+    classes: Sequence[Label],
 ) -> dict[str, Any]:
-    """Every metric. A negative truth is a class that the model lacks: it lowers the accuracy."""
-    known = truth >= 0
-    rows, truth, answers, scores = len(truth), truth[known], answers[known], scores[known]
-    matrix = confusion(truth, answers, len(classes))
-    hits, actual, answered = matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0)
+    """Every metric. A negative truth is a class that the model lacks: it lowers the accuracy.
+
+    Rows are ranked by their scores only if there are no probabilities.
+    """
+    rows = len(truth)
+    is_known = truth >= 0
+    truth = truth[is_known]
+    ranking = (scores if probabilities is None else probabilities)[is_known]
+    matrix = confusion(truth, answers[is_known], len(classes))
     return {
         "rows": rows,
         **_from_confusion(matrix),
-        "accuracy": float(hits.sum() / rows),
-        "roc_auc": roc_auc(truth, scores),
-        "log_loss": log_loss(truth, softmax(scores, temperature)) if temperature else None,
-        "per_class": [
-            {
-                "class": label,
-                "rows": int(actual[c]),
-                "precision": float(hits[c] / answered[c]) if answered[c] else None,
-                "recall": float(hits[c] / actual[c]) if actual[c] else None,
-            }
-            for c, label in enumerate(classes)
-        ],
+        "accuracy": float(matrix.trace() / rows),
+        "roc_auc": roc_auc(truth, ranking),
+        "average_precision": average_precision(truth, ranking),
+        "log_loss": None if probabilities is None else log_loss(truth, ranking),
+        "per_class": [_of_class(matrix, at, label) for at, label in enumerate(classes)],
         "confusion": matrix.astype(int).tolist(),
     }
 
 
+def _mean_over_classes(
+    measure: Callable[[Floats, Floats], float], truth: Ints, scores: Floats
+) -> float | None:
+    """`measure` takes a class's sorted scores: of its own rows, and of the others."""
+    classes = list(range(scores.shape[1]))
+    if len(classes) == 2:
+        classes = [rarer_class(truth)]
+    values = []
+    for at in classes:
+        inside = np.sort(scores[truth == at, at])
+        outside = np.sort(scores[truth != at, at])
+        if len(inside) and len(outside):
+            values.append(measure(inside, outside))
+    return float(np.mean(values)) if values else None
+
+
+def _of_class(matrix: Floats, at: int, label: Label) -> dict[str, Any]:
+    hits = matrix[at, at]
+    actual = matrix[at].sum()
+    answered = matrix[:, at].sum()
+    return {
+        "class": label,
+        "rows": int(actual),
+        "precision": float(hits / answered) if answered else None,
+        "recall": float(hits / actual) if actual else None,
+    }
+
+
 def _from_confusion(matrix: Floats) -> dict[str, float]:
-    hits, actual, answered = matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0)
-    present, involved = actual > 0, actual + answered > 0
+    hits = matrix.diagonal()
+    actual = matrix.sum(axis=1)
+    mentions = actual + matrix.sum(axis=0)
     return {
         "accuracy": float(hits.sum() / actual.sum()),
-        "balanced_accuracy": float((hits[present] / actual[present]).mean()),
-        "f1": float((2 * hits[involved] / (actual + answered)[involved]).mean()),
+        "balanced_accuracy": float((hits[actual > 0] / actual[actual > 0]).mean()),
+        "f1": float((2 * hits[mentions > 0] / mentions[mentions > 0]).mean()),
     }

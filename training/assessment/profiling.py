@@ -26,7 +26,6 @@ _IMPORTANCE_ROWS = (50, 200)
 
 
 def with_profile(model: Model, rows: Rows, labels: Ints, rng: np.random.Generator) -> Model:
-    rows = Rows.of(rows)  # TRANSITIONAL
     sample = rows[rng.permutation(len(labels))[:_DENSITY_ROWS]]
     model = replace(model, density=fit_density(model.encoding, sample, rng))
     shown = rng.permutation(stratified_sample(labels, _PICTURE_ROWS, rng))[: 2 * _PICTURE_ROWS]

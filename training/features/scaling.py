@@ -4,20 +4,32 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...compute.arrays import Floats, Matrix, is_dense
+from ...compute.arrays import Array, Floats, Matrix, Sparse, is_dense
 from ...errors import InputError
+from ...models.columns.blocks import fill_blanks
 from ...models.columns.encoding import Encoding
+from ...models.columns.rows import Rows
 from ...models.columns.schema import Schema
 from ..settings import Scale, Settings
 
 _PCA_ROWS = 50_000
+_NO_VARIANCE = 1e-200
+_WIDEST_RANGE = 1e100
+_NARROWEST_RANGE = 1e-300  # whose inverse is still finite
+_ROUNDING_STEPS = 2  # values no further apart are one number, written in two ways
+_FAR_FROM_ZERO = 100  # standard deviations
 
 
-def learn_encoding(schema: Schema, rows: Matrix, settings: Settings) -> Encoding:
+def learn_encoding(schema: Schema, rows: Rows, settings: Settings) -> Encoding:
     assert settings.scale is not None
     with np.errstate(over="ignore", invalid="ignore"):
-        encoding = (_sparse if schema.sparse_width else _dense)(schema, rows, settings.scale)
-    return _with_projection(encoding, rows, settings) if settings.pca else encoding
+        offset, scale = _of_cells(schema, rows.cells, settings.scale)
+        if rows.sparse is not None:
+            scale = np.append(scale, _of_sparse_features(rows.sparse, settings.scale))
+    encoding = Encoding(schema=schema, offset=offset, scale=scale)
+    if settings.pca:
+        return _with_projection(encoding, rows, settings)
+    return encoding
 
 
 def total_variance(features: Matrix) -> float:
@@ -26,48 +38,57 @@ def total_variance(features: Matrix) -> float:
         variance = features.var(axis=0).sum()
     else:
         variance = (features.data**2).sum() / features.shape[0] - (features.mean(axis=0) ** 2).sum()
-    return float(variance) if variance > 1e-200 else 1.0
+    return float(variance) if variance > _NO_VARIANCE else 1.0
 
 
-def _dense(schema: Schema, rows: Floats, method: Scale) -> Encoding:
-    filled = np.where(np.isnan(rows), schema.fills, rows)
-    offset, spread = filled.mean(axis=0), filled.std(axis=0)
-    if len(huge := np.flatnonzero(~(spread < 1e100))):
-        raise InputError(f"The column {schema.names[huge[0]]!r} has numbers too large to train on.")
+def _of_cells(schema: Schema, cells: Array, method: Scale) -> tuple[Floats, Floats]:
+    """The offset of each cell, and the scale of each plain feature."""
+    filled = fill_blanks(cells, schema.fills)
+    low = filled.min(axis=0).astype(np.float64)
+    high = filled.max(axis=0).astype(np.float64)
+    too_large = np.flatnonzero(~(high - low < _WIDEST_RANGE))
+    if len(too_large):
+        name = schema.names[too_large[0]]
+        raise InputError(f"The column {name!r} has numbers too large to train on.")
+    is_constant = high - low <= _ROUNDING_STEPS * np.spacing(np.abs(high)) + _NARROWEST_RANGE
+    ranges = np.where(is_constant, 1, high - low)
+    # Measured within the range, a tiny spread does not vanish, nor one beside a huge mean drown.
+    within = (filled - low) / ranges
+    offset = low + within.mean(axis=0) * ranges
+    spread = within.std(axis=0) * ranges
+
     if method == "minmax":
-        low, high = filled.min(axis=0), filled.max(axis=0)
-        offset, spread = (high + low) / 2, (high - low) / 2
+        offset = (high + low) / 2
+        spread = ranges / 2
     elif method == "none":
         # A column such as a timestamp is still centred, or the intercept could not reach it.
-        offset, spread = np.where(np.abs(offset) > 100 * spread, offset, 0), np.ones(len(offset))
-    noise = 1e-14 * np.abs(offset) * (method != "none")
+        offset = np.where(np.abs(offset) > _FAR_FROM_ZERO * spread, offset, 0)
+        spread = np.ones(len(offset))
     # One-hot features stay 0 or 1: scaling would make a rare category an outlier.
-    offset[schema.is_category], spread[schema.is_category] = 0, 1
-    return Encoding(schema, offset, _inverse(spread, noise).repeat(np.diff(schema.starts)))
+    offset[schema.is_category] = 0
+    spread[schema.is_category | is_constant] = 1
+    return offset, (1 / spread).repeat(np.diff(schema.starts))
 
 
-def _sparse(schema: Schema, rows: Matrix, method: Scale) -> Encoding:
-    squares = rows.multiply(rows).mean(axis=0)
-    if not squares.max() < 1e200:
+def _of_sparse_features(features: Sparse, method: Scale) -> Floats:
+    squares = features.multiply(features).mean(axis=0)
+    if not squares.max() < _WIDEST_RANGE**2:
         raise InputError("The features have numbers too large to train on.")
-    spread = np.ones(schema.width)
+    if method == "none":
+        return np.ones(features.shape[1])
     if method == "standard":
-        spread = np.sqrt((squares - rows.mean(axis=0) ** 2).clip(min=0))
-    elif method == "minmax":
-        spread = abs(rows).max(axis=0).toarray().ravel()
-    return Encoding(schema, np.empty(0), _inverse(spread, 1e-7 * np.sqrt(squares)))
+        spread = np.sqrt((squares - features.mean(axis=0) ** 2).clip(min=0))
+    else:
+        spread = abs(features).max(axis=0).toarray().ravel()
+    # A spread no larger than the rounding of its square is that of a constant.
+    return 1 / np.where(spread > 1e-7 * np.sqrt(squares), spread, 1)
 
 
-def _inverse(spread: Floats, noise: Floats) -> Floats:
-    """A spread no larger than the rounding `noise` is that of a constant, which is not scaled."""
-    return 1 / np.where(spread > noise + 1e-100, spread, 1)
-
-
-def _with_projection(encoding: Encoding, rows: Matrix, settings: Settings) -> Encoding:
+def _with_projection(encoding: Encoding, rows: Rows, settings: Settings) -> Encoding:
     from sklearn.decomposition import PCA
 
     assert settings.pca is not None
-    sample = np.random.default_rng(settings.seed).permutation(rows.shape[0])[:_PCA_ROWS]
+    sample = np.random.default_rng(settings.seed).permutation(len(rows))[:_PCA_ROWS]
     features = encoding.encode(rows[np.sort(sample)])
     most = min(features.shape) - (not is_dense(features))
     if settings.pca > most:

@@ -39,7 +39,7 @@ def _libraries(_modules: int) -> ThreadpoolController:
 
 
 def run_tasks(
-    tasks: Sequence[Callable[[], Result]], deadline: Deadline, side_by_side: bool
+    tasks: Sequence[Callable[[], Result]], deadline: Deadline, side_by_side: bool = True
 ) -> Iterator[Result]:
     """Results in order: from threads, or from the backend that `joblib.parallel_config` set."""
     if not side_by_side or len(tasks) < 2:

@@ -1,4 +1,4 @@
-"""Labelled rows with a learner for each kernel: what the search and the final fit both work on."""
+"""A textbook SVM's learner for each kernel: what its search and its final fit both work on."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -7,95 +7,100 @@ from typing import NamedTuple
 
 from ...compute.arrays import Floats, Ints, Matrix
 from ...models.columns.encoding import Encoding
-from ...models.svm.kernels import LINEAR, Kernel, RbfKernel
+from ...models.svm.kernels import Kernel, RbfKernel
 from ...models.svm.multiclass import Rule
 from ...models.svm.scorer import Scorer
 from ..settings import Settings
 from ..solvers.learner import Fit, Learner
 from ..solvers.linear.squared_hinge import SquaredHinge
+from .training_set import TrainingSet
+
+_MOST_PAIRED_CLASSES = 100  # past this, the pairs would far outnumber the rows of each
 
 
 class Choice(NamedTuple):
-    gamma: float | None  # None for the linear kernel
+    kernel: Kernel
     C: float
 
-    @property
-    def kernel(self) -> str:
-        return "linear" if self.gamma is None else "rbf"
 
-
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class Validation:
     encoding: Encoding
-    rows: Matrix
-    labels: Ints
-    weights: Floats
-    folds: Ints
+    data: TrainingSet
     settings: Settings
     landmarks: Matrix | None = None
     searching: bool = False
-    _learners: dict[bool, Learner] = field(default_factory=dict)
+    _learners: dict[str, Learner] = field(default_factory=dict)
 
     @cached_property
     def features(self) -> Matrix:
-        return self.encoding.encode(self.rows)
+        return self.encoding.encode(self.data.rows)
 
-    @cached_property
-    def classes(self) -> int:
-        return int(self.labels.max()) + 1
-
-    def learner(self, gamma: float | None) -> Learner:
-        is_rbf = gamma is not None
-        if is_rbf not in self._learners:
-            self._learners[is_rbf] = self._new_learner(is_rbf)
-        return self._learners[is_rbf]
+    def learner(self, kernel: Kernel) -> Learner:
+        if kernel.name not in self._learners:
+            self._learners[kernel.name] = self._new_learner(kernel)
+        return self._learners[kernel.name]
 
     def fit(self, choice: Choice) -> Fit:
-        return next(
-            self.learner(choice.gamma).path(self.weights, _kernel(choice.gamma), [choice.C])
-        )
+        return next(self.learner(choice.kernel).path(self.data.weights, choice.kernel, [choice.C]))
 
     def held_out_scores(
-        self, gamma: float | None, costs: Sequence[float], fold: int
+        self, kernel: Kernel, costs: Sequence[float], fold: int
     ) -> Iterator[Floats]:
-        """For each C, the scores of one fold's rows from a fit to the other folds."""
-        learner, is_held_out = self.learner(gamma), self.folds == fold
-        rows = self.rows[is_held_out]
-        for fit in learner.path(self.weights * ~is_held_out, _kernel(gamma), costs):
-            yield Scorer(self.encoding, fit.machine, learner.rule, self.classes).decide(rows)[1]
+        """For each C, the scores of one fold's rows from a fit that did not see them."""
+        data = self.data
+        learner = self.learner(kernel)
+        rows = data.rows[data.folds.held_out(fold)]
+        for fit in learner.path(data.weights * data.folds.is_trained_on(fold), kernel, costs):
+            scorer = Scorer(self.encoding, fit.machine, learner.rule, data.classes)
+            yield scorer.decide(rows)[1]
 
-    def _new_learner(self, is_rbf: bool) -> Learner:
-        is_exact = is_rbf and self.landmarks is None
-        multiclass = self.settings.multiclass or ("ovo" if is_exact else "ovr")
-        rule: Rule = "binary" if self.classes == 2 else "ovo" if multiclass == "ovo" else "ovr"
-        make = partial(
+    def _new_learner(self, kernel: Kernel) -> Learner:
+        is_rbf = isinstance(kernel, RbfKernel)
+        is_exact_rbf = is_rbf and self.landmarks is None
+        rule = self._rule(is_exact_rbf)
+        new_learner = partial(
             _learner,
-            labels=self.labels,
+            labels=self.data.labels,
             rule=rule,
-            is_dual=is_exact or self.settings.wants_hinge,
-            joint=multiclass == "joint",
+            is_dual=is_exact_rbf or self.settings.wants_hinge,
+            is_joint=self.settings.multiclass == "joint",
             searching=self.searching,
         )
-        if not is_rbf or is_exact:
-            return make(self.features)
+        if not is_rbf or self.landmarks is None:
+            return new_learner(self.features)
         from ..solvers.nystroem import Nystroem
 
-        return Nystroem(self.features, self.landmarks, rule, make)
+        return Nystroem(self.features, self.landmarks, rule, new_learner)
+
+    def _rule(self, is_exact_rbf: bool) -> Rule:
+        if self.settings.multiclass is None and is_exact_rbf:
+            return exact_rule(self.data.classes)
+        if self.data.classes == 2:
+            return "binary"
+        if self.settings.multiclass == "ovo":
+            return "ovo"
+        return "ovr"
 
 
-def _kernel(gamma: float | None) -> Kernel:
-    return LINEAR if gamma is None else RbfKernel(gamma)
+def exact_rule(classes: int) -> Rule:
+    """How an exact RBF machine tells classes apart, unless the user says."""
+    if classes == 2:
+        return "binary"
+    if classes <= _MOST_PAIRED_CLASSES:
+        return "ovo"
+    return "ovr"
 
 
 def _learner(
-    features: Matrix, labels: Ints, rule: Rule, is_dual: bool, joint: bool, searching: bool
+    features: Matrix, *, labels: Ints, rule: Rule, is_dual: bool, is_joint: bool, searching: bool
 ) -> Learner:
     # Imported here, so that a linear model waits for neither numba nor joblib.
     if is_dual:
         from ..solvers.dual.hinge import Dual
 
         return Dual(features, labels, rule, searching=searching)
-    if joint:
+    if is_joint:
         from ..solvers.linear.crammer_singer import CrammerSinger
 
         return CrammerSinger(features, labels, rule)

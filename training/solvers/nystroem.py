@@ -7,39 +7,17 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from ...compute.arrays import Floats, Matrix, narrow_indices
+from ...compute.arrays import Floats, Matrix
 from ...compute.threads import checkpoint, parallel_map
 from ...models.svm.kernel_blocks import KernelTo
 from ...models.svm.kernels import LINEAR, Kernel, RbfKernel
 from ...models.svm.machines import Linear, Rbf
 from ...models.svm.multiclass import Rule
-from .duplicates import distinct_rows
-from .learner import Fit, Learner, check_magnitude
+from .learner import Fit, Learner
 
-_ROWS_PER_LANDMARK = 40  # k-means sees no more
-_K_MEANS_ROUNDS = 15  # landmarks need only be spread like the rows
 _WEAKEST_DIRECTION = 1e-8  # of the largest eigenvalue; weaker ones would need huge coefficients
 _TILE_ROWS = 1024
-
-
-def landmarks(features: Matrix, count: int, seed: int) -> Matrix:
-    """k-means centres, or the distinct rows themselves if there are no more than `count`."""
-    shuffled = np.random.default_rng(seed).permutation(features.shape[0])
-    sample = features[shuffled[: count * _ROWS_PER_LANDMARK]]
-    check_magnitude(sample)
-    distinct, _ = distinct_rows(sample)
-    candidates: Matrix = sample[distinct]
-    if len(distinct) <= count:
-        return candidates
-    from sklearn.cluster import KMeans  # slow to import, and exact models need none
-
-    k_means = KMeans(count, init="random", n_init=1, max_iter=_K_MEANS_ROUNDS, random_state=seed)
-    with threadpool_limits(1):  # threads would add in an order that varies from run to run
-        k_means.fit(narrow_indices(candidates))
-    centres: Floats = k_means.cluster_centers_
-    return centres
 
 
 class _Approximation(NamedTuple):

@@ -1,0 +1,108 @@
+"""Plain sentences on why a model may mislead."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ...compute.arrays import Floats, Ints
+from ...models.columns.spelling import cell_text
+from ..selection.training_set import TrainingSet
+
+Metrics = dict[str, Any]
+
+_STANDARD_ERRORS = 2.5  # more than the usual two, since the best of many models was kept
+_SELDOM = 0.1  # answers of a class for each of its rows
+_LISTED_CLASSES = 10
+
+# A leak is looked for only where the model is suspiciously good.
+_SUSPICIOUS_BALANCED_ACCURACY = 0.9
+_LEAK_ROWS = 5000
+_FEWEST_LEAK_ROWS = 50
+_LEAKING_DISAGREEMENT = 0.05  # as a share of what chance gives
+_MOST_LEAKS = 3  # where more columns tell the classes apart, the classes are just far apart
+
+
+def chance_warnings(metrics: Metrics) -> list[str]:
+    area = metrics["roc_auc"]
+    if area is None or area > 0.5 + _STANDARD_ERRORS * _error_of_chance(metrics):
+        return []
+    return [
+        f"The model is no better than chance: its ROC AUC on {metrics['rows']:,} held-out rows is "
+        f"{area:.2f}, and guessing gives 0.50. It needs more rows, or columns that say more."
+    ]
+
+
+def silent_class_warnings(metrics: Metrics) -> list[str]:
+    answered = np.sum(metrics["confusion"], axis=0)
+    never = []
+    seldom = []
+    for of_class, answers in zip(metrics["per_class"], answered, strict=True):
+        if of_class["rows"] and not answers:
+            never.append(of_class["class"])
+        elif answers < _SELDOM * of_class["rows"]:
+            seldom.append(of_class["class"])
+    warnings = []
+    if never:
+        warnings.append(
+            f"The model will never predict {_listed(never)}: no row will be flagged as such, "
+            f"since another class is always likelier. {_remedy(never[0])}"
+        )
+    if seldom:
+        warnings.append(
+            f"The model will almost never predict {_listed(seldom)}: next to no row will be "
+            f"flagged as such, since another class is nearly always likelier. {_remedy(seldom[0])}"
+        )
+    return warnings
+
+
+def leak_warnings(data: TrainingSet, metrics: Metrics, rng: np.random.Generator) -> list[str]:
+    is_suspicious = metrics["balanced_accuracy"] > _SUSPICIOUS_BALANCED_ACCURACY
+    if not is_suspicious or len(data) < _FEWEST_LEAK_ROWS:
+        return []
+    sample = data.sample(_LEAK_ROWS, rng)
+    sample = sample[rng.permutation(len(sample))]  # so that ties are in no telling order
+    shares = np.bincount(sample.labels) / len(sample)
+    limit = _LEAKING_DISAGREEMENT * (1 - shares @ shares)
+    leaks = [
+        column.name
+        for column, cell in zip(data.schema.columns, data.schema.cell_starts, strict=False)
+        if column.cells == 1 and _disagreement(sample.rows.cells[:, cell], sample.labels) < limit
+    ]
+    if len(leaks) > _MOST_LEAKS:
+        return []
+    return [
+        f"The column {name!r} alone gives the label away. If it is only known once the label is, "
+        "leave it out with --drop, or the model will fail on new rows."
+        for name in leaks
+    ]
+
+
+def _error_of_chance(metrics: Metrics) -> float:
+    """The standard error of the mean ROC AUC of random scores (Mann and Whitney)."""
+    counts = np.array([each["rows"] for each in metrics["per_class"] if each["rows"]])
+    variances = (1 / counts + 1 / (counts.sum() - counts)) / 12
+    return math.sqrt(variances.mean() / (len(counts) - 1))
+
+
+def _disagreement(values: Floats, labels: Ints) -> float:
+    """How often two rows that are neighbours by this column have different labels."""
+    in_order = labels[np.argsort(values, kind="stable")]
+    # A perfect column still changes class between one class's rows and the next's.
+    changes = np.count_nonzero(np.diff(in_order)) - (len(np.unique(labels)) - 1)
+    return changes / len(labels)
+
+
+def _listed(classes: list[Any]) -> str:
+    names = ", ".join(map(repr, classes[:_LISTED_CLASSES]))
+    if len(classes) > _LISTED_CLASSES:
+        return f"{names} and {len(classes) - _LISTED_CLASSES:,} more"
+    return names
+
+
+def _remedy(label: Any) -> str:
+    name = cell_text(label)
+    return (
+        f"Rank rows by its probability, or give `svmserve threshold` a rule such as "
+        f"--min-recall {name}=0.8 or --cost {name}=10."
+    )

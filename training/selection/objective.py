@@ -1,0 +1,53 @@
+"""What the search for the default model minimises: a loss, and a price for size and complexity.
+
+The loss is on a logarithmic scale, so a price of 0.01 means that a model must lower it by 1%.
+"""
+
+import math
+from dataclasses import dataclass
+
+from ...compute.arrays import Floats, Ints
+from ..assessment.calibration import fit_calibration
+from ..assessment.decisions import costs_for_metric
+from ..assessment.metrics import log_loss, metric_of
+from ..settings import Metric
+from .candidates import Design
+
+# Added to a loss, so that halving one that is already tiny is not worth any price.
+_LOG_LOSS_FLOOR = 0.01
+_ERROR_FLOOR = 0.005
+_TIE_BREAK = 0.01  # the weight of the log loss beside a metric that a user asked for
+
+_PRICE_OF_RBF = 0.005
+_PRICE_OF_LEARNING = 0.005
+_PRICE_OF_WORK = 1e-6  # for each multiplication that one output of one row takes
+_MOST_BIASED_CLASSES = 64  # the time to fit biases grows with the square of their number
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    score: float  # the metric itself
+    objective: float  # lower is better
+
+
+def judge(
+    design: Design, *, labels: Ints, scores: Floats, weights: Floats, work: int, metric: Metric
+) -> Verdict:
+    classes = scores.shape[1]
+    calibration = fit_calibration(labels, scores, weights, biased=classes <= _MOST_BIASED_CLASSES)
+    probabilities = calibration.probabilities(scores)
+    score = log_loss(labels, probabilities, weights)
+    objective = math.log(score + _LOG_LOSS_FLOOR)
+    if metric != "log-loss":
+        costs = costs_for_metric(metric, labels, probabilities, weights)
+        answers = (probabilities * costs).argmax(axis=1)
+        score = metric_of(metric, labels, answers, probabilities, weights)
+        objective = math.log(1 - score + _ERROR_FLOOR) + _TIE_BREAK * objective
+
+    outputs = 1 if classes == 2 else classes
+    objective += _PRICE_OF_WORK * work / outputs
+    if not design.is_linear:
+        objective += _PRICE_OF_RBF
+    if design.features == "learned":
+        objective += _PRICE_OF_LEARNING
+    return Verdict(score=score, objective=objective)

@@ -1,0 +1,121 @@
+"""The smooth SVM (Lee and Mangasarian, Computational Optimization and Applications 20, 2001).
+
+For each output, with a free intercept b and a weight c_i for each row:
+
+    minimise  a·Ra / 2 + C sum_i c_i loss(y_i (x_i·a + b)),   loss(m) = softplus(2 - 2m)² / 4
+
+The loss is the squared hinge with its corner rounded. Rows past the margin then still count a
+little, which ranks rare classes better. L-BFGS solves all outputs at once, with a preconditioner
+from a sample of the rows, as in FALKON (Rudi, Carratino and Rosasco, NeurIPS 2017).
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from ....compute.arrays import Array, Floats, Ints
+from ....compute.linear_algebra import inverse_cholesky
+from ....compute.threads import checkpoint, parallel_map
+
+TILE_CELLS = 1 << 20  # a tile stays in the cache between its two products
+
+_TOLERANCE = 1e-4  # the share of the objective that is not worth another step
+_MAX_STEPS = 200
+_SAMPLE_ROWS_PER_FEATURE = 6
+_CURVATURE = 0.3  # of the loss, on average over rows: most are past the margin
+_SURE_MARGIN = 20.0  # past this the loss is nothing, and would soon be subnormal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Solution:
+    coefficients: Floats  # (features, outputs)
+    intercepts: Floats  # (outputs,)
+    squared_norms: Floats  # (outputs,), a·Ra
+
+
+def smooth_hinge(margins: Array) -> tuple[Array, Array]:
+    """The loss of each margin, and its slope."""
+    shortfall = 2 - 2 * np.minimum(margins, _SURE_MARGIN)
+    softplus = np.maximum(shortfall, 0) + np.log(1 + np.exp(-np.abs(shortfall)))
+    sigmoid = 1 - np.exp(-softplus)
+    return softplus * softplus / 4, -softplus * sigmoid
+
+
+class SmoothProblem:
+    def __init__(
+        self, *, design: Array, penalty: Floats, sides: Floats, labels: Ints, weights: Floats
+    ) -> None:
+        """`design` is the float32 x (rows, features), and is centred in place. `penalty` is R.
+
+        `sides` is y for each output and class.
+        """
+        self.design = design
+        self.penalty = penalty
+        self.signs = np.ascontiguousarray(sides.T, np.float32)
+        self.labels = labels
+        self.weights = weights.astype(np.float32)
+
+        count, width = design.shape
+        drawn = np.random.default_rng(0).permutation(count)[: _SAMPLE_ROWS_PER_FEATURE * width]
+        sample = design[drawn].astype(np.float64)
+        self.centre = sample.mean(axis=0).astype(np.float32)
+        design -= self.centre
+        sample -= self.centre
+        self.total_weight = float(weights.sum())
+        self.second_moments = sample.T @ sample * (self.total_weight / len(sample))
+        step = max(1, TILE_CELLS // max(width, len(sides)))
+        self.tiles = [slice(top, top + step) for top in range(0, count, step)]
+
+    def path(self, costs: Sequence[float]) -> Iterator[Solution]:
+        """A solution for each C of `costs`, each starting from the one before."""
+        solution = np.zeros((self.design.shape[1] + 1, self.signs.shape[1]))  # intercepts last
+        for cost in costs:
+            solution = self._improved(solution, cost)
+            coefficients = solution[:-1]
+            yield Solution(
+                coefficients=coefficients,
+                intercepts=solution[-1] - self.centre @ coefficients,
+                squared_norms=(coefficients * (self.penalty @ coefficients)).sum(axis=0),
+            )
+
+    def _improved(self, start: Floats, cost: float) -> Floats:
+        # In the coordinates of `root`, the objective is about as curved in every direction.
+        hessian = np.zeros((len(start), len(start)))
+        hessian[:-1, :-1] = _CURVATURE * self.second_moments + self.penalty / cost
+        hessian[-1, -1] = _CURVATURE * self.total_weight
+        root = inverse_cholesky(hessian)
+
+        def moved(steps: Floats) -> Floats:
+            return start + root.T @ steps.reshape(start.shape)
+
+        def objective(steps: Floats) -> tuple[float, Floats]:
+            value, gradient = self._objective(moved(steps), cost)
+            return value, (root @ gradient).ravel()
+
+        options = {"ftol": _TOLERANCE, "maxiter": _MAX_STEPS}
+        best = minimize(
+            objective, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options
+        )
+        return moved(best.x)
+
+    def _objective(self, solution: Floats, cost: float) -> tuple[float, Floats]:
+        """The objective divided by C, and its gradient."""
+        single = solution.astype(np.float32)
+
+        def of_tile(tile: slice) -> tuple[float, Array]:
+            checkpoint()
+            design = self.design[tile]
+            signs = self.signs.take(self.labels[tile], axis=0)
+            losses, slopes = smooth_hinge(signs * (design @ single[:-1] + single[-1]))
+            slopes *= signs
+            slopes *= self.weights[tile, None]
+            gradient = np.vstack([design.T @ slopes, slopes.sum(axis=0)])
+            return float((self.weights[tile] @ losses).sum()), gradient
+
+        values, gradients = zip(*parallel_map(of_tile, self.tiles), strict=True)
+        gradient = np.sum(gradients, axis=0, dtype=np.float64)
+        pull = self.penalty @ solution[:-1] / cost
+        gradient[:-1] += pull
+        return sum(values) + float((solution[:-1] * pull).sum()) / 2, gradient
