@@ -19,7 +19,7 @@ def _class_and_number(text: str) -> tuple[str, float]:
             return label, float(number)
     except ValueError:
         pass
-    raise BadParameter(f"{text!r} is not a class and a number, such as Yes=0.9.")
+    raise BadParameter(f"{text!r} is not CLASS=NUMBER, such as Yes=0.9.")
 
 
 def _target(_context: Context, _option: Parameter, text: str | None) -> tuple[str, float] | None:

@@ -84,8 +84,8 @@ def test_evaluate_and_promote_if_better(cli, table):
         (["train", "test.csv", "--target", "lable"], 1, "did you mean 'label'"),
         (["train", "test.csv", "--gamma", "1", "--kernel", "linear"], 2, "no gamma"),
         (["train", "test.csv", "-C", "nan"], 2, "positive number"),
-        (["train", "test.csv", "--min-recall", "yes"], 2, "CLASS=R"),
-        (["train", "test.csv", "--min-recall", "maybe=0.5"], 1, "the classes are"),
+        (["train", "test.csv", "--min-recall", "yes"], 2, "CLASS=NUMBER"),
+        (["train", "test.csv", "--min-recall", "maybe=0.5"], 1, "the model knows"),
         (["train", "test.csv", "--pca", "99"], 1, "at most 5"),
         (["show", "nothing"], 1, "no model named 'nothing'"),
         (["promote", "m"], 2, "Name a version"),
@@ -131,7 +131,7 @@ def test_a_tilde_that_names_no_user_is_a_plain_folder(cli):
 
 def test_a_blank_recall_is_refused(cli, table):
     refused = cli("train", table, "--min-recall", "")
-    assert refused.code == 2 and "CLASS=R" in refused.err
+    assert refused.code == 2 and "CLASS=NUMBER" in refused.err
 
 
 def test_scoring_a_linear_model_imports_no_slow_library(cli, table):
