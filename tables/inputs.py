@@ -177,9 +177,17 @@ def storage_errors(name: str) -> Iterator[None]:
     except FileNotFoundError:
         raise InputError(f"{name} cannot be read: No such file or directory.") from None
     except Exception as error:
-        # The clients of object stores are optional, so their errors are known by package.
-        package = type(error).__module__.partition(".")[0]
-        if not isinstance(error, OSError) and package not in _STORAGE_LIBRARIES:
+        cause = storage_failure(error)
+        if cause is None:
             raise
-        cause = getattr(error, "strerror", None) or getattr(error, "message", None) or error
-        raise InputError(f"{name} cannot be read: {str(cause).rstrip('.')}.") from None
+        raise InputError(f"{name} cannot be read: {cause}.") from None
+
+
+def storage_failure(error: Exception) -> str | None:
+    """What went wrong, if the error is that of a disk, a web server or an object store."""
+    # The clients of object stores are optional, so their errors are known by package.
+    package = type(error).__module__.partition(".")[0]
+    if not isinstance(error, OSError) and package not in _STORAGE_LIBRARIES:
+        return None
+    cause = getattr(error, "strerror", None) or getattr(error, "message", None) or error
+    return " ".join(str(cause).split()).rstrip(".")

@@ -18,11 +18,11 @@ from typing import IO, Any
 import msgspec
 
 from ...errors import InputError, SvmserveError
+from ...tables.inputs import storage_failure
 from .base import busy_error, claim, parts_folder
 
 # These have no folders, and asking for one would create a mistyped bucket.
 _OBJECT_STORES = {"s3", "s3a", "gcs", "gs", "abfs", "abfss", "az"}
-_STORAGE_LIBRARIES = ("botocore", "aiobotocore", "aiohttp")
 _RENEWAL_SECONDS = 10
 _LEASE_SECONDS = 60  # outlasts a few failed renewals, and clocks that differ a little
 
@@ -127,11 +127,9 @@ class RemoteFile:
         try:
             yield
         except Exception as error:
-            # The clients of object stores are optional, so their errors are known by package.
-            package = type(error).__module__.partition(".")[0]
-            if not isinstance(error, OSError) and package not in _STORAGE_LIBRARIES:
+            cause = storage_failure(error)
+            if cause is None:
                 raise
-            cause = " ".join(str(error).split()).rstrip(".")
             raise SvmserveError(f"{self._url} cannot be written: {cause}.") from None
 
 

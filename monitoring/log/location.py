@@ -6,7 +6,7 @@ processes can share a log without a lock, and a reader never meets half a file.
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -18,12 +18,11 @@ from fsspec.implementations.local import LocalFileSystem
 
 from ...errors import InputError, SvmserveError
 from ...models.store.files import replace_file
-from ...tables.inputs import locate_path
+from ...tables.inputs import locate_path, storage_failure
 
 Kind: TypeAlias = Literal["predictions", "feedback"]
 
 _SUFFIX = ".parquet"
-_STORAGE_LIBRARIES = ("botocore", "aiobotocore", "aiohttp", "fsspec")
 
 
 class LogUnavailableError(SvmserveError):
@@ -52,32 +51,46 @@ class LogLocation:
             else:
                 self._system.pipe_file(f"{self._root}/{path}", content)
 
-    def read(self, path: str) -> bytes:
+    def read(self, paths: Sequence[str]) -> list[bytes]:
+        """Several files' contents. A bucket is asked for all of them at once."""
+        full_paths = [f"{self._root}/{path}" for path in paths]
         with self._reporting("read"):
-            return bytes(self._system.cat_file(f"{self._root}/{path}"))
+            contents = self._system.cat_ranges(full_paths, None, None)
+            for content in contents:
+                if isinstance(content, Exception):
+                    raise content
+        return list(contents)
 
-    def files(self, kind: Kind, name: str, *, first_day: date = date.min) -> list[str]:
-        """The paths of a model's files, oldest first."""
+    def files(self, kind: Kind, name: str, *, first_day: date = date.min) -> dict[str, int]:
+        """The size of each of a model's files by its path, oldest first."""
         folder = _model_folder(kind, name)
+        found = {}
         with self._reporting("read"):
             self._system.invalidate_cache()
             if not self._system.exists(self._root):
                 raise InputError(f"There is no log at {self.name}.")
-            found = self._system.find(f"{self._root}/{folder}")
-        paths = [file.removeprefix(f"{self._root}/") for file in found if file.endswith(_SUFFIX)]
-        return sorted(path for path in paths if path >= f"{folder}/day={first_day}")
+            if not self._system.exists(f"{self._root}/{folder}"):
+                return {}
+            # Day by day, so that a look at the last day does not list years of files.
+            for day in self._system.ls(f"{self._root}/{folder}", detail=False):
+                if day.rstrip("/").rpartition("/")[2] >= f"day={first_day}":
+                    found |= self._system.find(day, detail=True)
+        paths = sorted(path for path in found if path.endswith(_SUFFIX))
+        return {path.removeprefix(f"{self._root}/"): found[path]["size"] for path in paths}
 
     @contextmanager
     def _reporting(self, action: str) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            # The clients of object stores are optional, so their errors are known by package.
-            package = type(error).__module__.partition(".")[0]
-            if not isinstance(error, OSError) and package not in _STORAGE_LIBRARIES:
+            cause = storage_failure(error)
+            if cause is None:
                 raise
-            cause = " ".join(str(getattr(error, "strerror", None) or error).split()).rstrip(".")
             raise LogUnavailableError(f"The log {self.name} cannot be {action}: {cause}.") from None
+
+
+def file_path(kind: Kind, name: str, day: date, stem: str) -> str:
+    return f"{_model_folder(kind, name)}/day={day}/{stem}{_SUFFIX}"
 
 
 def split_into_files(kind: Kind, name: str, table: pa.Table) -> Iterator[tuple[str, pa.Table]]:
@@ -85,8 +98,8 @@ def split_into_files(kind: Kind, name: str, table: pa.Table) -> Iterator[tuple[s
     days = table["time"].cast(pa.timestamp("us")).cast(pa.date32())
     distinct_days = pc.unique(days)
     for day in distinct_days:
-        file = f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{uuid.uuid4().hex}{_SUFFIX}"
-        path = f"{_model_folder(kind, name)}/day={day.as_py()}/{file}"
+        stem = f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{uuid.uuid4().hex}"
+        path = file_path(kind, name, day.as_py(), stem)
         if len(distinct_days) == 1:
             yield path, table
         else:
