@@ -6,12 +6,27 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .api import Predictor, load, threshold, train
     from .errors import DataWarning, SvmserveError
+    from .monitoring.api import monitor
     from .training.estimator import SVC
 
 __version__ = "0.1.0"
-__all__ = ["SVC", "DataWarning", "Predictor", "SvmserveError", "load", "threshold", "train"]
+__all__ = [
+    "SVC",
+    "DataWarning",
+    "Predictor",
+    "SvmserveError",
+    "load",
+    "monitor",
+    "threshold",
+    "train",
+]
 
-_HOMES = {"SVC": ".training.estimator", "DataWarning": ".errors", "SvmserveError": ".errors"}
+_HOMES = {
+    "SVC": ".training.estimator",
+    "DataWarning": ".errors",
+    "SvmserveError": ".errors",
+    "monitor": ".monitoring.api",
+}
 
 
 def __getattr__(name: str) -> Any:

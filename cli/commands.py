@@ -9,7 +9,7 @@ from click.exceptions import NoArgsIsHelpError
 
 from .. import __version__
 from ..errors import SvmserveError
-from . import evaluate, report, score, serve, threshold, train, transfer, versions
+from . import evaluate, monitor, report, score, serve, threshold, train, transfer, versions
 from .output import printable
 
 FAILED = 1
@@ -32,6 +32,7 @@ class _Commands(click.Group):
         score.score,
         evaluate.evaluate,
         report.report,
+        monitor.monitor,
         versions.list_models,
         versions.show,
         versions.promote,

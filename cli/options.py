@@ -43,3 +43,17 @@ def reading(command: Command) -> Command:
     for add in reversed(_READING):
         command = add(command)
     return command
+
+
+_LABELLING = (
+    option("--labels", metavar="FILE", help="True labels by id, besides the log's feedback."),
+    option("--id", "id_column", metavar="COLUMN", default="id", help="The ids in that file."),
+    option("--since", metavar="WHEN", help="Only the log's rows since 12h, 7d or 2026-03-01."),
+)
+
+
+def labelling(command: Command) -> Command:
+    """Adds the options that choose a log's rows and their labels."""
+    for add in reversed(_LABELLING):
+        command = add(command)
+    return command

@@ -26,10 +26,11 @@ MAY_IMPORT = {
     "compute": [],
     "models": ["compute", "errors"],
     "tables": ["compute", "errors", "models"],
+    "monitoring": ["compute", "errors", "models", "tables"],
     "training": ["compute", "errors", "models", "tables"],
-    "service": ["compute", "errors", "models", "tables.cells.notation"],
-    "batch": ["compute", "errors", "models", "tables"],
-    "api": ["batch", "compute", "errors", "models", "tables", "training"],
+    "service": ["compute", "errors", "models", "monitoring.log", "tables.cells.notation"],
+    "batch": ["compute", "errors", "models", "monitoring.log", "tables"],
+    "api": ["batch", "compute", "errors", "models", "monitoring", "tables", "training"],
 }
 # The other sub-packages of its own package that each may import.
 MAY_IMPORT_SIBLINGS = {
@@ -53,6 +54,7 @@ MAY_IMPORT_SIBLINGS = {
 NEVER_IMPORTS = {
     "compute": ["sklearn"],
     "models": ["bentoml", "pyarrow", "sklearn"],
+    "monitoring": ["sklearn"],
     "service": ["pyarrow", "sklearn"],
     "service.inference": ["bentoml", "httptools", "starlette", "uvicorn"],
     "training.solvers": ["svmserve.tables"],

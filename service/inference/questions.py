@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ...compute.arrays import Bools, Floats, Ints
+from ...compute.arrays import Bools, Floats
 from ...models.columns.rows import Rows
 from ...models.inspection.unusual import UnusualCells
 from ...models.model import Model
+from ...models.svm.multiclass import best_first
 from ...models.svm.scorer import OVERFLOW, OVERFLOW_MESSAGE
 from .calls import Answer, Question
 from .errors import MAX_DETAILS, Detail, bad_rows, detail
@@ -46,11 +47,6 @@ def answer_question(
     if unusual:
         answer.warnings = warnings_about(model, unusual)
     return answer
-
-
-def best_first(table: Floats, count: int) -> Ints:
-    """The columns of each row's `count` largest values. Ties go to the first, as labels do."""
-    return np.argsort(-table, axis=1, kind="stable")[:, :count].copy()
 
 
 def _add_from_scores(answer: Answer, question: Question, scores: Floats) -> None:

@@ -9,9 +9,9 @@ import numpy as np
 from ...compute.arrays import Array, Floats
 from ...models.columns.spelling import cell_text
 from ...models.model import Model
+from ...models.svm.multiclass import best_first
 from ..inference.calls import Answer, Question
 from ..inference.errors import InvalidError
-from ..inference.questions import best_first
 from .tensors import datatype_of
 
 _EVERYTHING = Question(scores=True, probabilities_if_any=True, unsure=True)
