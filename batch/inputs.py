@@ -1,7 +1,7 @@
 """The files that a job reads, which must stay as they were when it began."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from ..models.columns.schema import Schema
 from ..tables.inputs import STANDARD_STREAM, InputFile, list_files, locate_path
 from ..tables.reader import Reader
 from ..tables.sources import open_table
-from ..tables.table import Piece, ReadOptions
+from ..tables.table import Piece, ReadOptions, Table
 
 _STANDARD_INPUT = 0  # its file descriptor
 
@@ -28,12 +28,14 @@ class Inputs:
         self.files = list_files(source)
         self.identities = [file.identity() for file in self.files]
 
-    def tasks(self, schema: Schema, keep: Sequence[str], options: ReadOptions) -> Iterator[Task]:
+    def tasks(
+        self, schema: Schema, keep: Callable[[Table], Sequence[str]], options: ReadOptions
+    ) -> Iterator[Task]:
         """At least one task, since even an output with no rows has its columns."""
         is_empty = True
         for index, file in enumerate(self.files):
             with open_table(file, options, schema, kept=keep) as table:
-                reader = Reader.match(schema, table, keep)
+                reader = Reader.match(schema, table, keep(table))
                 for piece in table.pieces([*reader.positions, *reader.kept]):
                     is_empty = False
                     done = (index + piece.done) / len(self.files)

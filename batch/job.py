@@ -7,14 +7,15 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
-from typing import IO, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from .. import __version__
 from ..errors import InputError
+from ..models.columns.spelling import normal_spelling
 from ..models.model import Model
 from ..models.store.registry import Registry
 from ..tables.inputs import STANDARD_STREAM
-from ..tables.table import ReadOptions
+from ..tables.table import ReadOptions, Table
 from .encoders import Encoder, OutputFormat
 from .inputs import Inputs, Task
 from .outputs import find_output
@@ -23,6 +24,9 @@ from .parts import Part, SavedParts
 from .runners import Runner, open_runner
 from .scoring import Scoring
 from .tally import Tally
+
+if TYPE_CHECKING:
+    from .log_files import JobLog
 
 # A wide output takes more memory for each byte of input, so its pieces are smaller: by one more
 # divisor for each so many columns, up to a limit.
@@ -41,9 +45,20 @@ class Job:
     scores: bool = False
     probabilities: bool = False
     explain: bool = False
+    top_k: int = 0
     raw: bool = False
     output_format: OutputFormat | None = None
+    log_to: str | None = None
+    id_column: str | None = None  # for the log
     reading: ReadOptions = field(default_factory=ReadOptions)
+
+    def columns_to_pass_on(self, table: Table) -> list[str]:
+        """The kept columns, and then the log's ids if there are any."""
+        if self.id_column is not None:
+            return [*self.keep, self.id_column]
+        if self.log_to is not None and "id" in map(normal_spelling, table.names):
+            return [*self.keep, "id"]
+        return list(self.keep)
 
 
 class _Finished(NamedTuple):
@@ -78,11 +93,12 @@ def run_job(
     resumed_rows = 0
 
     with (
+        _log(job, model, identity) as log,
         open_runner(scoring, scheduler) as runner,
         output.open() as file,
         _writer(file, scoring.encoder) as write,
     ):
-        tasks = inputs.tasks(model.schema, job.keep, reading)
+        tasks = inputs.tasks(model.schema, job.columns_to_pass_on, reading)
         for number, task, part, is_resumed in _finish_in_order(tasks, runner, saved):
             inputs.check_unchanged(task.file_index)
             if is_resumed:
@@ -94,8 +110,12 @@ def run_job(
             if number == 0:
                 write(scoring.encoder.header(scoring.names))
             write(part.content)
+            if log is not None and part.log_file is not None:
+                log.add(number, part.log_file)
             progress("Scoring", task.piece.done)
         inputs.check_all_unchanged()
+        if log is not None:
+            log.publish()
     return tally.summary(model, resumed_rows)
 
 
@@ -111,8 +131,18 @@ def _scoring(job: Job, model: Model, inputs: Inputs) -> Scoring:
         scores=job.scores,
         probabilities=job.probabilities,
         explain=job.explain,
+        top_k=min(job.top_k, len(model.classes)),
+        logs=job.log_to is not None,
         errors_name_files=len(inputs.files) > 1,
     )
+
+
+def _log(job: Job, model: Model, identity: str | None) -> AbstractContextManager["JobLog | None"]:
+    if job.log_to is None:
+        return nullcontext()
+    from .log_files import open_job_log  # Parquet would slow a job that writes text
+
+    return open_job_log(job.log_to, model.name, identity)
 
 
 def _reading(job: Job, scoring: Scoring) -> ReadOptions:

@@ -1,6 +1,7 @@
 """Finished parts of an output, kept so that a job which is run again need not score them twice."""
 
 import hashlib
+from datetime import date
 
 import msgspec
 
@@ -10,11 +11,17 @@ from .tally import Tally
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
+class LogFile(msgspec.Struct, kw_only=True):
+    day: date
+    content: bytes
+
+
 class Part(msgspec.Struct, kw_only=True):
     """The results of one piece of the input."""
 
     tally: Tally
     content: bytes
+    log_file: LogFile | None = None
 
 
 class SavedParts:

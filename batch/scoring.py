@@ -9,17 +9,18 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from ..compute.arrays import Array, Ints, is_dense
+from ..compute.arrays import Array, Floats, Ints, is_dense
 from ..models.columns.rows import Rows
 from ..models.columns.spelling import cell_text
 from ..models.inspection.drift import Drift
 from ..models.model import Model
 from ..models.pickling import PickledAsFields
+from ..models.svm.multiclass import best_first
 from ..models.svm.scorer import OVERFLOW, OVERFLOW_MESSAGE
 from ..tables.reader import ParsedRows, Reader
-from ..tables.table import Piece, locate
+from ..tables.table import Chunk, Piece, locate
 from .encoders import Encoder
-from .parts import Part
+from .parts import LogFile, Part
 from .tally import Tally
 
 # Drift is measured on every row of a file's first lines, and then on an even sample.
@@ -30,8 +31,9 @@ _NULL = -1  # an index that takes no value
 
 class _Answers(NamedTuple):
     labels: Ints  # (rows,), the index of each row's class, or OVERFLOW
-    columns: list[Array]  # each (rows,): the scores, probabilities and `unsure` that are wanted
-    unsure: int
+    columns: list[pa.Array]  # each (rows,): what is wanted of `unsure` and the classes' figures
+    unsure: int = 0
+    probabilities: Floats | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +44,8 @@ class Scoring(PickledAsFields):
     scores: bool = False
     probabilities: bool = False
     explain: bool = False
+    top_k: int = 0
+    logs: bool = False
     errors_name_files: bool = False
 
     @cached_property
@@ -56,7 +60,8 @@ class Scoring(PickledAsFields):
         return kept + results
 
     def run(self, reader: Reader, piece: Piece) -> Part:
-        parsed = reader.read(piece)
+        chunk = reader.parse(piece)
+        parsed = reader.convert(chunk)
         count = len(parsed.lines)
         readable = np.delete(np.arange(count), list(parsed.errors))
         rows = parsed.rows
@@ -71,8 +76,8 @@ class Scoring(PickledAsFields):
         places[readable] = np.where(overflows, _NULL, np.arange(len(readable)))
         answered = pa.array(places, mask=places == _NULL)
         predictions = pa.array(answers.labels).take(answered)
-        columns = [*parsed.kept, pa.DictionaryArray.from_arrays(predictions, self._classes)]
-        columns += [pa.array(column).take(answered) for column in answers.columns]
+        columns = [*parsed.kept[: len(self.keep)], self._as_classes(predictions)]
+        columns += [column.take(answered) for column in answers.columns]
         if self.explain:
             columns += [column.take(answered) for column in self._explain(rows, answers.labels)]
         columns.append(pa.DictionaryArray.from_arrays(np.zeros(count, np.int8), [self.model.tag]))
@@ -89,11 +94,17 @@ class Scoring(PickledAsFields):
             drift=self._drift(rows, _as_array(parsed.lines)[readable], overflows),
         )
         content = self.encoder.encode(dict(zip(self.names, columns, strict=True)))
-        return Part(tally=tally, content=content)
+        part = Part(tally=tally, content=content)
+        if self.logs and tally.scored:
+            part.log_file = self._log_file(reader, chunk, parsed.rows, readable, answers)
+        return part
 
     @cached_property
     def _classes(self) -> pa.Array:
         return pa.array(self.model.classes)
+
+    def _as_classes(self, labels: pa.Array) -> pa.Array:
+        return pa.DictionaryArray.from_arrays(labels, self._classes)
 
     @property
     def _marks_unsure(self) -> bool:
@@ -104,6 +115,10 @@ class Scoring(PickledAsFields):
         names = ["prediction"]
         if self._marks_unsure:
             names.append("unsure")
+        for rank in range(1, self.top_k + 1):
+            names.append(f"top_class_{rank}")
+            if self.model.calibration is not None:
+                names.append(f"top_probability_{rank}")
         if self.scores:
             names += [f"score_{label}" for label in classes]
         if self.probabilities:
@@ -117,20 +132,53 @@ class Scoring(PickledAsFields):
         return [*names, "model", "error"]
 
     def _answer(self, rows: Rows) -> _Answers:
-        if not (self.scores or self.probabilities or self._marks_unsure):
-            return _Answers(labels=self.model.scorer.labels(rows), columns=[], unsure=0)
+        needs_probabilities = self.probabilities or self.top_k or self.logs
+        if not (self.scores or self._marks_unsure or needs_probabilities):
+            return _Answers(labels=self.model.scorer.labels(rows), columns=[])
         labels, scores = self.model.scorer.decide(rows)
-        columns: list[Array] = []
+        probabilities = None
+        if needs_probabilities and self.model.calibration is not None:
+            probabilities = self.model.probabilities(scores)
+
+        columns = []
         unsure = 0
         if self._marks_unsure:
             is_unsure = self.model.unsure(scores)
             unsure = int(np.count_nonzero(is_unsure[labels != OVERFLOW]))
-            columns.append(is_unsure)
+            columns.append(pa.array(is_unsure))
+        if self.top_k:
+            for ranked in best_first(scores, self.top_k).T:
+                columns.append(self._as_classes(pa.array(ranked)))
+                if probabilities is not None:
+                    columns.append(pa.array(probabilities[np.arange(len(ranked)), ranked]))
         if self.scores:
-            columns.extend(scores.T)
-        if self.probabilities:
-            columns.extend(self.model.probabilities(scores).T)
-        return _Answers(labels=labels, columns=columns, unsure=unsure)
+            columns += map(pa.array, scores.T)
+        if self.probabilities and probabilities is not None:
+            columns += map(pa.array, probabilities.T)
+        return _Answers(labels=labels, columns=columns, unsure=unsure, probabilities=probabilities)
+
+    def _log_file(
+        self, reader: Reader, chunk: Chunk, rows: Rows, readable: Ints, answers: _Answers
+    ) -> LogFile:
+        """Of the rows that got an answer. `answers` are for the `readable` ones among `rows`."""
+        from .log_files import log_file  # Parquet would slow a job that writes text
+
+        is_answered = answers.labels != OVERFLOW
+        logged = readable[is_answered]
+        ids = None
+        if len(reader.kept) > len(self.keep):
+            ids = chunk.columns[reader.kept[-1]].take(logged)
+        probabilities = answers.probabilities
+        if probabilities is not None:
+            probabilities = probabilities[is_answered]
+        return log_file(
+            self.model,
+            rows[logged],
+            ids=ids,
+            labels=answers.labels[is_answered],
+            probabilities=probabilities,
+            originals=lambda column, own_rows: reader.originals(chunk, column, logged[own_rows]),
+        )
 
     def _errors(self, reader: Reader, parsed: ParsedRows, overflowed: Ints) -> dict[int, str]:
         errors = dict(parsed.errors)

@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
-from click import Choice, IntRange, argument, command, option
+from click import BadParameter, Choice, IntRange, argument, command, option
 
 from ..models.store.registry import Registry
 from . import options
@@ -29,6 +29,7 @@ _LISTED_COLUMNS = 8
 @option("--scores", is_flag=True, help="Add each class's score.")
 @option("--probabilities", is_flag=True, help="Add probabilities.")
 @option("--explain", is_flag=True, help="Add each column's contribution.")
+@option("--top-k", type=IntRange(min=1), metavar="K", help="Add the K best classes.")
 @option("--keep", metavar="COLUMN", multiple=True, help="Copy this column to the output.")
 @option("--max-errors", type=IntRange(min=0), default=1000, help="Fail if more rows are bad.")
 @option("--raw", is_flag=True, help="Leave CSV cells that look like formulas.")
@@ -37,6 +38,8 @@ _LISTED_COLUMNS = 8
     type=Choice(["csv", "tsv", "jsonl", "parquet"]),
     help="[default: by its name]",
 )
+@option("--log-to", metavar="FOLDER|URL", help="Also add the rows to this prediction log.")
+@option("--id", "id_column", metavar="COLUMN", help="The log's ids. [default: id, if there]")
 @options.scheduler
 @options.reading
 @options.store
@@ -49,16 +52,22 @@ def score(
     scores: bool,
     probabilities: bool,
     explain: bool,
+    top_k: int | None,
     keep: tuple[str, ...],
     max_errors: int,
     raw: bool,
     output_format: "OutputFormat | None",
+    log_to: str | None,
+    id_column: str | None,
     scheduler: str | None,
     store: str | None,
     as_json: bool,
     **reading: Any,
 ) -> None:
     """Score files, row for row. The exit code is 3 if some rows were rejected."""
+    if id_column is not None and log_to is None:
+        raise BadParameter("--id is for --log-to. To copy a column to the output, use --keep.")
+
     from ..batch.job import Job, run_job
     from ..tables.table import ReadOptions
 
@@ -70,8 +79,11 @@ def score(
         scores=scores,
         probabilities=probabilities,
         explain=explain,
+        top_k=top_k or 0,
         raw=raw,
         output_format=output_format,
+        log_to=log_to,
+        id_column=id_column,
         reading=ReadOptions(**reading),
     )
     with progress_bar() as progress:

@@ -50,10 +50,10 @@ def drift_by_means(model: Model, sums: Drift, max_drift: float) -> dict[str, Col
         return {}
     training_rows = min(model.card["data"].get("rows") or _DENSITY_ROWS, _DENSITY_ROWS)
     noise = 1 / sums.rows + 1 / training_rows
-    moves = sums.by_column(model)
+    moves = sums.moves(model).tolist()
     found = []
-    for column in model.schema.columns:
-        square = moves[column.name] ** 2
+    for column, move in zip(model.schema.columns, moves, strict=False):
+        square = move**2
         psi = max(square - column.width * noise, 0.0)
         chance = float(chdtrc(column.width, square / noise))
         drifted = psi > max_drift and chance < _FALSE_ALARMS / len(moves)

@@ -68,9 +68,16 @@ class Reader:
 
     def read(self, piece: Piece, strict_keys: bool = False) -> ParsedRows:
         """Rows to score. With `strict_keys`, a record may lack only the optional columns."""
+        return self.convert(self.parse(piece), strict_keys=strict_keys)
+
+    def parse(self, piece: Piece) -> Chunk:
         with naming(self.source):
-            chunk = piece.parse(self.wanted)
-        return self.convert(chunk, strict_keys=strict_keys)
+            return piece.parse(self.wanted)
+
+    def originals(self, chunk: Chunk, column: str, rows: Ints) -> list[object]:
+        """Some cells of one of the schema's columns, as the table has them."""
+        position = self.positions[self.schema.names.index(column)]
+        return list(chunk.columns[position].take(rows).to_pylist())
 
     def convert(
         self, chunk: Chunk, *, allow_blank: bool = False, strict_keys: bool = False

@@ -13,15 +13,16 @@ START = datetime(2026, 3, 1, 12, tzinfo=UTC).timestamp()
 
 
 def log_rows(log, predictor, table, time=START, role="production"):
-    """Log the predictor's answers for a data frame that has an `id` column."""
+    """Log the predictor's answers for a sparse matrix, or a data frame that has an `id` column."""
     model = predictor.model
     rows = read_rows(model.schema, table)
+    ids = getattr(table, "id", range(len(rows)))
     logged = prediction_table(
         model,
         rows,
-        times=np.broadcast_to(time, len(table)),
-        ids=list(map(str, table["id"])),
-        roles=[role] * len(table),
+        times=np.broadcast_to(time, len(rows)),
+        ids=list(map(str, ids)),
+        roles=[role] * len(rows),
         labels=model.scorer.labels(rows),
         probabilities=None,
         originals=lambda column, positions: table[column].iloc[positions].tolist(),

@@ -47,14 +47,19 @@ class Drift(msgspec.Struct, kw_only=True):
         else:
             self.sums = self.sums or other.sums
 
+    def moves(self, model: Model) -> Floats:
+        """How far each input's mean lies from training's, in standard deviations."""
+        density = model.check_has_density()
+        means, tamed_means = np.frombuffer(self.sums).reshape(2, -1) / self.rows
+        moves = _moves(model, density, means)
+        tamed_moves = _moves(model, density, tamed_means)
+        # A few wild cells are no drift, but a column that has really moved shows its whole move.
+        return np.where(tamed_moves < _REAL_MOVE, tamed_moves, moves)
+
     def summary(self, model: Model) -> dict[str, Any]:
         if model.density is None or not self.rows:
             return {"unfamiliar_share": None, "moved_most": {}}
-        means, tamed_means = np.frombuffer(self.sums).reshape(2, -1) / self.rows
-        moves = _moves(model, model.density, means)
-        tamed_moves = _moves(model, model.density, tamed_means)
-        # A few wild cells are no drift, but a column that has really moved shows its whole move.
-        moves = np.where(tamed_moves < _REAL_MOVE, tamed_moves, moves)
+        moves = self.moves(model)
         furthest = np.argsort(-moves)[:_LISTED_COLUMNS].tolist()
         return {
             "unfamiliar_share": self.unfamiliar / self.rows,

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from ...compute.arrays import Floats
+from ...compute.arrays import Floats, Ints
 
 # How outputs become a label. "vote" is one-vs-one that breaks ties as LIBSVM does.
 Rule: TypeAlias = Literal["binary", "ovr", "ovo", "vote"]
@@ -57,3 +57,8 @@ def _worst_margins() -> Callable[[Floats, int], Floats]:
     from .pairs import worst_margins  # numba is slow to import, and most linear models need none
 
     return worst_margins
+
+
+def best_first(table: Floats, count: int) -> Ints:
+    """The columns of each row's `count` largest values. Ties go to the first, as labels do."""
+    return np.argsort(-table, axis=1, kind="stable")[:, :count].copy()
