@@ -105,22 +105,26 @@ def running(command, port, ready, cwd, env, pinned=True):
         process.wait()
 
 
-def ours(folder, *options, pinned=True, tree=None):
+def ours(folder, *options, pinned=True, tree=None, store=None):
     """`tree` is a copy of the source to serve from, in a folder named svmserve."""
     port = free_port()
-    command = [SVMSERVE, "serve", "--store", folder / "store", "--port", port, *options]
+    command = [SVMSERVE, "serve", "--store", store or folder / "store", "--port", port, *options]
     env = {"SVMSERVE_API_KEY": KEY}
     if tree:
         env["PYTHONPATH"] = str(tree.parent)
     return running(command, port, "/readyz", folder, env, pinned)
 
 
-def peer(name, folder, model, table, pinned=True):
+def peer(name, folder, model, table, pinned=True, grpc_port=None):
     port = free_port()
     env = {"PEER_MODEL": str(model), "PEER_TABLE": str(table), "PYTHONPATH": str(PEERS)}
     listen = ["--host", "127.0.0.1", "--port", port]
     if name == "MLServer":
-        ports = {"http_port": port, "grpc_port": free_port(), "metrics_port": free_port()}
+        ports = {
+            "http_port": port,
+            "grpc_port": grpc_port or free_port(),
+            "metrics_port": free_port(),
+        }
         settings = {"host": "127.0.0.1", "debug": False, "parallel_workers": 0, **ports}
         served = {"name": "m", "implementation": "mlserver_sklearn.SKLearnModel"}
         (folder / "settings.json").write_text(json.dumps(settings))
