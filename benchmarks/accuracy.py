@@ -63,7 +63,8 @@ def suite(data, folder):
 def _plain_folds(path, target, folder):
     """Five random folds that let copies of a row fall on both sides, as scikit-learn's do."""
     header, *lines = path.read_text().splitlines(keepends=True)
-    folds, right = np.random.default_rng(0).permutation(len(lines)) % 5, 0
+    folds = np.random.default_rng(0).permutation(len(lines)) % 5
+    right = 0
     for fold in range(5):
         for name, is_in in (("train.csv", folds != fold), ("test.csv", folds == fold)):
             (folder / name).write_text(header + "".join(np.array(lines)[is_in]))

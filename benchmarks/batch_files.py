@@ -17,11 +17,13 @@ def suite(data, folder):
 
 def compare(title, table, folder, counts=(100, 1_000_000), **settings):
     _, rows = prepare(table, folder, **settings)
-    source, out = folder / "in.csv", folder / "out.csv"
+    source = folder / "in.csv"
+    out = folder / "out.csv"
     for count in counts:
         rows.sample(count, replace=True, random_state=0).to_csv(source, index=False)
         ours, peak = _score(folder, source)
-        answers, peers = pd.read_csv(out).prediction, {}
+        answers = pd.read_csv(out).prediction
+        peers = {}
         for name, peer, script in (
             ("pandas", "sklearn", "pandas"),
             ("pyarrow + intelex", "intelex", "arrow"),
@@ -41,7 +43,8 @@ def _score(folder, source, repeats=3):
 
 def _ten_million(folder):
     header, _, body = (folder / "in.csv").read_bytes().partition(b"\n")
-    with (source := folder / "long.csv").open("wb") as file:
+    source = folder / "long.csv"
+    with source.open("wb") as file:
         file.writelines([header, b"\n", *[body] * 10])
     seconds, peak = _score(folder, source, repeats=1)
     source.unlink()

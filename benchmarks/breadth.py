@@ -20,10 +20,12 @@ import svmserve
 
 def clusters(rows, columns, classes=2, spread=1.0, test_rows=None):
     """Two overlapping clusters a class, with columns of about unit variance."""
-    rng, count = np.random.default_rng([rows, columns, classes]), rows + (test_rows or rows)
+    rng = np.random.default_rng([rows, columns, classes])
+    count = rows + (test_rows or rows)
     cluster = np.arange(count) % (2 * classes)
     centres = rng.normal(0, 2.5 / spread / columns**0.5, (2 * classes, columns))
-    X, y = (centres[cluster] + rng.normal(size=(count, columns))).round(4), cluster % classes
+    X = (centres[cluster] + rng.normal(size=(count, columns))).round(4)
+    y = cluster % classes
     return [X[:rows], y[:rows], X[rows:], y[rows:]]
 
 
@@ -38,7 +40,8 @@ def as_table(parts):
 
 
 def shops(rows=10_000, values=2_000):
-    table, rng = as_table(clusters(rows, 4)), np.random.default_rng(1)
+    table = as_table(clusters(rows, 4))
+    rng = np.random.default_rng(1)
     return table.assign(shop=[f"shop {at}" for at in rng.integers(values, size=rows)])
 
 
@@ -131,8 +134,10 @@ def _against_the_matrix_product():
 
 
 def command_suite(data, folder):
-    store, python = ["--store", folder / "store"], python_of("sklearn")
-    table, joblib = folder / "train.csv", folder / "model.joblib"
+    store = ["--store", folder / "store"]
+    python = python_of("sklearn")
+    table = folder / "train.csv"
+    joblib = folder / "model.joblib"
 
     def against_script(case, ours, *script):
         seconds, _ = time_command(SVMSERVE, *ours, *store)
@@ -173,7 +178,8 @@ def command_suite(data, folder):
 
 
 def http_suite(data, folder):
-    routes, peers = ("decision_scores", "predict_proba"), over_http.PEERS[2:]
+    routes = ("decision_scores", "predict_proba")
+    peers = over_http.PEERS[2:]
     rbf = {"peers": peers, "C": 1, "scale": False}
     yield from over_http.compare(
         "4 columns RBF", as_table(clusters(100, 4)), folder, routes=routes, gamma=0.25, **rbf
@@ -205,8 +211,10 @@ def http_suite(data, folder):
 def _lone_caller(folder):
     """One connection, so that no two requests are scored together."""
     row = pd.read_csv(folder / "table.csv").drop(columns="label")[:1]
-    call, files = over_http.as_json(row, "name"), (folder / "sklearn.joblib", folder / "table.csv")
-    with servers.peer(name := "FastAPI + ONNX Runtime", folder, *files) as (url, _):
+    call = over_http.as_json(row, "name")
+    files = (folder / "sklearn.joblib", folder / "table.csv")
+    name = "FastAPI + ONNX Runtime"
+    with servers.peer(name, folder, *files) as (url, _):
         theirs = servers.wrk(url, call, folder, connections=1)
     with servers.ours(folder) as (url, _):
         ours = servers.wrk(url, call._replace(path="/predict"), folder, connections=1)

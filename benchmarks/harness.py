@@ -38,7 +38,13 @@ class Row:
 
 
 def duration(seconds):
-    unit, factor = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
+    if seconds >= 1:
+        unit = "s"
+    elif seconds >= 1e-3:
+        unit = "ms"
+    else:
+        unit = "µs"
+    factor = {"s": 1, "ms": 1e3, "µs": 1e6}[unit]
     return f"{float(f'{seconds * factor:.3g}'):g} {unit}"
 
 
@@ -50,8 +56,10 @@ def geometric_mean(title, rows):
 @cache
 def python_of(peer):
     """The interpreter of a peer's own environment, which is made on first use."""
-    home, wanted = CACHE / peer, (PEERS / f"{peer}.txt").read_text()
-    python, receipt = home / "bin" / "python", home / "installed.txt"
+    home = CACHE / peer
+    wanted = (PEERS / f"{peer}.txt").read_text()
+    python = home / "bin" / "python"
+    receipt = home / "installed.txt"
     if not receipt.exists() or receipt.read_text() != wanted:
         venv.create(home, symlinks=True, with_pip=True)
         run(python, "-m", "pip", "install", "--quiet", "-r", PEERS / f"{peer}.txt")
@@ -74,7 +82,8 @@ def ask_peer(peer, task, **arguments):
 
 def time_command(*command, repeats=3):
     """The best wall time of a whole command, and its peak memory in MB."""
-    times, peak = [], 0
+    times = []
+    peak = 0
     while len(times) < repeats and sum(times) < 20:
         # A small parent, since a child's peak memory starts from its parent's.
         seconds, kilobytes = run(sys.executable, "-S", "-c", _MEASURE, *command).split()

@@ -46,24 +46,27 @@ def read(data, name, rows=None):
 
 def scaled(parts, method):
     X, y, test, truth = parts
-    offset, spread = 0, np.ones(1)
+    offset = 0
+    spread = np.ones(1)
     if method == "standard":
-        offset, spread = X.mean(axis=0), X.std(axis=0)
+        offset = X.mean(axis=0)
+        spread = X.std(axis=0)
     elif method == "minmax":
-        offset, spread = (X.max(axis=0) + X.min(axis=0)) / 2, np.ptp(X, axis=0) / 2
+        offset = (X.max(axis=0) + X.min(axis=0)) / 2
+        spread = np.ptp(X, axis=0) / 2
     spread[spread == 0] = 1
     return [(X - offset) / spread, y, (test - offset) / spread, truth]
 
 
 def for_peer(parts, folder):
-    (path := folder / "data.pickle").write_bytes(pickle.dumps(parts))
+    path = folder / "data.pickle"
+    path.write_bytes(pickle.dumps(parts))
     return path
 
 
 def _idx(name):
-    is_images = "images" in name
-    content = gzip.decompress(
-        (FASHION / f"{name}-idx{3 if is_images else 1}-ubyte.gz").read_bytes()
-    )
-    values = np.frombuffer(content, np.uint8, offset=16 if is_images else 8)
-    return values.reshape(-1, 784).astype(float) if is_images else values.astype(int)
+    if "images" in name:
+        content = gzip.decompress((FASHION / f"{name}-idx3-ubyte.gz").read_bytes())
+        return np.frombuffer(content, np.uint8, offset=16).reshape(-1, 784).astype(float)
+    content = gzip.decompress((FASHION / f"{name}-idx1-ubyte.gz").read_bytes())
+    return np.frombuffer(content, np.uint8, offset=8).astype(int)

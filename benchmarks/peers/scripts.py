@@ -43,7 +43,9 @@ def report(model, table, out):
     from sklearn.metrics import ConfusionMatrixDisplay
 
     X, y = _read(table)
-    X, y, (_, (left, right)) = X[:600], y[:600], pyplot.subplots(1, 2)
+    X = X[:600]
+    y = y[:600]
+    (_, (left, right)) = pyplot.subplots(1, 2)
     ConfusionMatrixDisplay.from_estimator(joblib.load(model), X, y, ax=left, include_values=False)
     right.scatter(*PCA(2).fit_transform(X).T, c=y)
     pyplot.savefig(out)

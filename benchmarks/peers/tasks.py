@@ -50,7 +50,8 @@ def fit_and_score(library, data, C, gamma):
     found = {"fit": {}, "labels": {}, "scores": {}}
     for dtype in ("float64", "float32") if library == "intelex" else ("float64",):
         name = f"intelex {dtype}" if library == "intelex" else library
-        svm, rows = _svc(library, C=C, gamma=gamma), test.astype(dtype)
+        svm = _svc(library, C=C, gamma=gamma)
+        rows = test.astype(dtype)
         found["fit"][name] = best_time(lambda s=svm, X=X.astype(dtype): s.fit(X, y))  # noqa: B008
         found["labels"][name] = best_time(lambda s=svm, rows=rows: s.predict(rows))
         if dtype == "float64":
@@ -112,7 +113,8 @@ def grid_search(data):
 
     X, y, test, truth = _load(data)
     scaler = StandardScaler().fit(X)
-    X, test = scaler.transform(X), scaler.transform(test)
+    X = scaler.transform(X)
+    test = scaler.transform(test)
     grid = {"C": 2.0 ** np.arange(-5, 16, 2), "gamma": 2.0 ** np.arange(-15, 4, 2)}
     started = time.perf_counter()
     search = GridSearchCV(_svc("scikit-learn"), grid, cv=5, n_jobs=2).fit(X, y)
@@ -133,7 +135,8 @@ def fit_pipeline(library, table, out, C, gamma, scale):
     from sklearn.svm import LinearSVC
 
     X = pd.read_csv(table, keep_default_na=False, na_values=[""])
-    y, numbers = X.pop("label"), list(X.select_dtypes("number"))
+    y = X.pop("label")
+    numbers = list(X.select_dtypes("number"))
     categories = [name for name in X if name not in numbers]
     steps = [StandardScaler()] if scale else []
     if categories:
