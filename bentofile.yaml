@@ -7,6 +7,7 @@ include:
   - "/compute/**"
   - "/models/**/*.py"
   - "/monitoring/**"
+  - "/pages/**"
   - "/service/**"
   - "/tables/**/*.py"
   - "/training/**"

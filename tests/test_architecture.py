@@ -24,10 +24,11 @@ MAX_FILES_IN_A_FOLDER = 14
 MAY_IMPORT = {
     "errors": [],
     "compute": [],
+    "pages": [],
     "models": ["compute", "errors"],
     "tables": ["compute", "errors", "models"],
     "monitoring": ["compute", "errors", "models", "tables"],
-    "training": ["compute", "errors", "models", "tables"],
+    "training": ["compute", "errors", "models", "pages", "tables"],
     "service": ["compute", "errors", "models", "monitoring.log", "tables.cells.notation"],
     "batch": ["compute", "errors", "models", "monitoring.log", "tables"],
     "api": ["batch", "compute", "errors", "models", "monitoring", "tables", "training"],
