@@ -129,6 +129,8 @@ class Scoring(PickledAsFields):
                 names.append("contributions")
             else:
                 names += [f"contribution_{name}" for name in self.model.schema.names]
+            if self.model.schema.text_slots:
+                names.append("words")
         return [*names, "model", "error"]
 
     def _answer(self, rows: Rows) -> _Answers:
@@ -197,6 +199,8 @@ class Scoring(PickledAsFields):
         else:
             by_name = found.as_lists(self.model.schema, self.model.classes)["contributions"]
             columns.append(pa.array([msgspec.json.encode(row) for row in by_name], pa.string()))
+        if self.model.schema.text_slots:
+            columns.append(pa.array([msgspec.json.encode(row) for row in found.words], pa.string()))
         return columns
 
     def _unusual_cells(self, rows: Rows, unseen_features: int) -> dict[str, dict[str, int]]:

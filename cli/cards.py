@@ -153,7 +153,13 @@ def _about_category(column: Facts) -> str:
 
 
 # By kind, from the stored fields, since the columns' classes would load numpy.
-_ABOUT = {"number": _about_number, "category": _about_category}
+_ABOUT: dict[str, Callable[[Facts], str]] = {
+    "number": _about_number,
+    "category": _about_category,
+    "text": lambda text: "by its terms",
+    "date": lambda date: ", ".join(date["parts"]),
+    "vector": lambda vector: f"{len(vector['fill']):,} numbers",
+}
 
 
 def _columns(facts: Facts) -> list[tuple[str, str, str]]:

@@ -26,13 +26,14 @@ scheduler = option("--scheduler", metavar="ADDRESS", help="A Dask scheduler to w
 _READING = (
     option(
         "--format",
-        type=Choice(["csv", "parquet", "feather", "jsonl", "json", "excel", "libsvm"]),
+        type=Choice(["csv", "parquet", "feather", "jsonl", "json", "excel", "libsvm", "npy"]),
         help="The input's format, if its name and first bytes do not show it.",
     ),
     option("--sheet", help="The sheet of a workbook. [default: the first table]"),
     option("--separator", help="The character between the cells of a CSV file."),
     option("--decimal", type=Choice([".", ","]), help="The decimal mark."),
     option("--missing", metavar="TEXT", multiple=True, help="A cell that holds this is a blank."),
+    option("--day-first/--month-first", default=None, help="The order of a date like 03/04/2024."),
     option("--encoding", help="The text encoding, such as cp1251."),
     option("--header/--no-header", default=None, help="Whether the file names its columns."),
 )

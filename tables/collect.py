@@ -12,7 +12,9 @@ from ..compute.threads import parallel_map
 from ..errors import InputError
 from .cells.conversion import as_text
 from .cells.notation import Notation
+from .formats.npy import VECTOR
 from .formats.record_keys import names_of
+from .inputs import plain_name
 from .names import find_columns, listed
 from .sources import open_table, parts_of
 from .streams import naming
@@ -89,6 +91,26 @@ def read_whole(source: Any, options: ReadOptions, target: str | None, labels: An
         line_of_row=np.concatenate([np.array(chunk.lines, np.intp) for _, chunk in parsed]),
         passed_over=sum(chunk.passed_over for _, chunk in parsed),
     )
+
+
+def with_vector_files(whole: WholeTable, names: Sequence[str]) -> tuple[WholeTable, list[str]]:
+    """A name that is a .npy file adds that file as a column, which is named after it."""
+    column_names = []
+    for name in map(str, names):
+        file_name = plain_name(name)
+        if file_name.suffix != ".npy" or name in whole.table.names:
+            column_names.append(name)
+            continue
+        (vectors,) = read_whole(name, ReadOptions(), VECTOR, None).columns
+        rows = len(whole.line_of_row)
+        if len(vectors) != rows:
+            raise InputError(
+                f"{name} has {len(vectors):,} rows, and {whole.table.source} has {rows:,}."
+            )
+        table = replace(whole.table, names=[*whole.table.names, file_name.stem])
+        whole = replace(whole, table=table, columns=[*whole.columns, vectors])
+        column_names.append(file_name.stem)
+    return whole, column_names
 
 
 def _shared_names(files: list[Table]) -> list[str]:

@@ -4,7 +4,7 @@ import hashlib
 import logging
 import os
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -17,11 +17,12 @@ from ..models.columns.rows import Rows
 from ..models.columns.schema import Schema
 from ..models.columns.spelling import Label
 from .cells.conversion import distinct
+from .cells.dates import moments
 from .cells.guessing import LEARNERS
 from .cells.labels import BLANK, UNKNOWN, learn_labels, match_labels
 from .cells.learned import BadCellError
 from .cells.numbers import numbers
-from .collect import WholeTable, join, parse_all, read_whole
+from .collect import WholeTable, join, parse_all, read_whole, with_vector_files
 from .inputs import InputFile, is_path
 from .learning import learn_dense, learn_sparse, told_apart
 from .names import find_column, find_target, own_name, places_of
@@ -45,6 +46,9 @@ class Roles:
     drop: Sequence[str] = ()
     number: Sequence[str] = ()
     category: Sequence[str] = ()
+    text: Sequence[str] = ()
+    date: Sequence[str] = ()
+    vector: Sequence[str] = ()  # a name, or the path of a .npy file with a vector for each row
     weight: str | None = None
     group: str | None = None
     time: str | None = None
@@ -59,6 +63,7 @@ class Dataset:
     weights: Floats | None = None
     groups: Ints | None = None
     times: Floats | None = None
+    asked_for: frozenset[str] = frozenset()  # the columns whose kind the user gave
     facts: dict[str, Any] = field(default_factory=dict)  # for the model's card
 
 
@@ -67,6 +72,9 @@ def read_training(source: Any, roles: Roles, options: ReadOptions, labels: Any =
     whole = read_whole(source, options, roles.target, labels)
     table = whole.table
     target = len(table.names) - 1 if labels is not None else find_target(table, roles.target)
+    whole, vector_names = with_vector_files(whole, roles.vector)
+    roles = replace(roles, vector=vector_names)
+    table = whole.table
     kinds = {find_column(name, table): kind for kind in LEARNERS for name in getattr(roles, kind)}
     classes, codes = _classes(whole, target, exact=kinds.get(target) == "category")
     labelled = _labelled(codes, table.source)
@@ -101,6 +109,7 @@ def read_training(source: Any, roles: Roles, options: ReadOptions, labels: Any =
         weights=weights,
         groups=_groups(whole, roles.group),
         times=_times(whole, roles.time),
+        asked_for=frozenset(table.names[position] for position in kinds),
         facts=facts,
     )
 
@@ -220,7 +229,10 @@ def _times(whole: WholeTable, name: str | None) -> Floats | None:
     if not name:
         return None
     position = find_column(name, whole.table)
-    times = numbers(whole.columns[position], whole.table.notation).values
+    try:
+        times = moments(whole.columns[position], whole.table.notation)
+    except BadCellError as error:
+        raise whole.cell_error(error.row, position, str(error)) from None
     blanks = np.flatnonzero(np.isnan(times))
     if len(blanks):
         raise whole.cell_error(int(blanks[0]), position, "every row needs a time")
@@ -228,7 +240,7 @@ def _times(whole: WholeTable, name: str | None) -> Floats | None:
 
 
 def _missing_cells(schema: Schema, rows: Rows) -> dict[str, int]:
-    counts = np.count_nonzero(np.isnan(rows.cells), axis=0).tolist()
+    counts = np.count_nonzero(np.isnan(schema.gauges(rows)), axis=0).tolist()
     return {name: count for name, count in zip(schema.names, counts, strict=True) if count}
 
 
@@ -249,4 +261,6 @@ def _digest(source: Any, rows: Rows, labels: Ints) -> str:
     digest = hashlib.sha256()
     for array in arrays:
         digest.update(np.ascontiguousarray(array).data)
+    if rows.texts is not None:
+        digest.update("".join(rows.texts.flat).encode())
     return digest.hexdigest()

@@ -64,7 +64,8 @@ def learn_dense(
         missing=table.notation.missing,
     )
     find_columns(schema.names, table.names, table.source)  # refuses a used name that is repeated
-    rows = Rows(np.stack([each.values for each in learned], axis=1))
+    rows = Rows.from_columns([each.values for each in learned])
+    rows.cells = np.ascontiguousarray(rows.cells)
     return Inputs(schema=schema, rows=rows, left_out=left_out)
 
 

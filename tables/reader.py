@@ -84,7 +84,7 @@ class Reader:
     ) -> ParsedRows:
         unseen_features = 0
         if chunk.sparse is None:
-            rows = Rows(self._cells(chunk))
+            rows = self._rows(chunk)
             if not allow_blank:
                 for row in _blank_rows(rows.cells).tolist():
                     chunk.errors.setdefault(row, (None, _ALL_BLANK))
@@ -105,16 +105,16 @@ class Reader:
             passed_over=chunk.passed_over,
         )
 
-    def _cells(self, chunk: Chunk) -> Array:
-        """(rows, columns). A bad cell is added to the chunk's errors."""
-        by_column = np.empty((len(self.positions), len(chunk.lines)))
+    def _rows(self, chunk: Chunk) -> Rows:
+        """A bad cell is added to the chunk's errors."""
+        columns = []
         for index, column in enumerate(self.schema.columns):
             cells = chunk.columns[self.positions[index]]
             converted = CONVERTERS[type(column)].convert(column, cells, self.notation)
-            by_column[index] = converted.values
+            columns.append(converted.values)
             for row, problem in converted.problems.items():
                 chunk.errors.setdefault(row, (column.name, str(problem)))
-        return by_column.T
+        return Rows.from_columns(columns)
 
     def _check_keys(self, chunk: Chunk, rows: Rows, strict: bool) -> None:
         if not chunk.records:
@@ -155,7 +155,7 @@ def read_rows(schema: Schema, data: Any) -> Rows:
     if _needs_no_conversion(schema, data):
         return Rows(data)
     if isinstance(data, list) and not data:
-        return Rows(np.empty((0, schema.cells)))
+        return schema.typical_row()[:0]
     if isinstance(data, np.ma.MaskedArray):
         data = data.tolist()
     table = open_memory(data, Hints(options=ReadOptions(), schema=schema))
@@ -169,8 +169,10 @@ def read_rows(schema: Schema, data: Any) -> Rows:
 def _needs_no_conversion(schema: Schema, data: Any) -> bool:
     if type(data) is not np.ndarray or data.dtype.kind not in "fiu":
         return False
-    if data.shape[1:] != (schema.cells,) or not schema.is_numeric or schema.missing:
+    if data.shape[1:] != (schema.cells,) or not schema.is_matrix or schema.missing:
         return False
+    if not schema.is_numeric:  # a vector is blank as a whole or not at all
+        return not np.count_nonzero(np.isnan(data))
     # For one row, counting is several times as fast as finding.
     return not np.count_nonzero(np.isnan(data[:, 0])) or not len(_blank_rows(data))
 

@@ -15,6 +15,7 @@ from .formats.delimited import open_csv
 from .formats.json_records import open_json
 from .formats.libsvm import open_libsvm
 from .formats.memory import open_memory
+from .formats.npy import open_npy
 from .formats.recognition import format_of_file, format_of_text
 from .formats.text import Text
 from .inputs import InputFile, is_path, list_files
@@ -69,6 +70,8 @@ def open_table(
 def _open_format(file: OpenFile, hints: Hints) -> Table:
     """The libraries for binary formats are imported late, since they would slow every command."""
     format_name = hints.options.format or format_of_file(file)
+    if format_name == "npy":
+        return open_npy(file, hints)
     if format_name == "excel":
         from .formats.excel import open_excel
 

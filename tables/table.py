@@ -11,7 +11,7 @@ from ..compute.arrays import Sparse, csr
 from ..models.columns.schema import Schema
 from .cells.notation import Mark, Notation, proven_notation
 
-Format: TypeAlias = Literal["csv", "parquet", "feather", "jsonl", "json", "excel", "libsvm"]
+Format: TypeAlias = Literal["csv", "parquet", "feather", "jsonl", "json", "excel", "libsvm", "npy"]
 
 PIECE_BYTES = 1 << 22
 
@@ -24,6 +24,7 @@ class ReadOptions:
     separator: str | None = None
     decimal: Mark | None = None
     missing: Sequence[str] = ()
+    day_first: bool | None = None
     encoding: str | None = None
     header: bool | None = None
     sheet: str | None = None
@@ -50,7 +51,7 @@ class Hints:
             missing += self.schema.missing
             if self.schema.decimal and not notation.is_settled:
                 notation = Notation(decimal=self.schema.decimal, doubtful="")
-        return replace(notation, missing=tuple(missing))
+        return replace(notation, missing=tuple(missing), day_first=self.options.day_first)
 
 
 @dataclass(frozen=True, kw_only=True)

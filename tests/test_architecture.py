@@ -35,10 +35,11 @@ MAY_IMPORT = {
 }
 # The other sub-packages of its own package that each may import.
 MAY_IMPORT_SIBLINGS = {
-    "models.columns": [],
+    "models.text": [],
+    "models.columns": ["text"],
     "models.svm": ["columns"],
-    "models.inspection": ["columns", "svm"],
-    "models.store": ["columns", "inspection", "svm"],
+    "models.inspection": ["columns", "svm", "text"],
+    "models.store": ["columns", "inspection", "svm", "text"],
     "service.inference": ["rows"],
     "service.rows": ["inference.errors"],
     "service.oip": ["http", "inference", "rows"],

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ...compute.arrays import Array, Floats, Ints
+from ...compute.arrays import Array, Bools, Floats, Ints
 from .blocks import DenseBlock, Entries, Placement, Product
 from .column import BaseColumn
 from .rows import Rows
@@ -42,6 +42,10 @@ class Category(BaseColumn, frozen=True, dict=True, tag="category"):
         return max(len(self.values), self.fill + 1)
 
     @property
+    def one_hot(self) -> Bools:
+        return np.ones(self.width, dtype=bool)
+
+    @property
     def is_optional(self) -> bool:
         return self.blanks
 
@@ -52,6 +56,10 @@ class Category(BaseColumn, frozen=True, dict=True, tag="category"):
     @property
     def example(self) -> str:
         return self.values[self.common]
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return self.values
 
     @property
     def summary(self) -> str:

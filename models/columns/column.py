@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
+import numpy as np
 from msgspec import Struct
 
-from ...compute.arrays import Array, Floats, Ints
+from ...compute.arrays import Array, Bools, Floats, Ints
 from .blocks import DenseBlock, Placement
 
 
@@ -15,6 +16,9 @@ class BaseColumn(Struct, frozen=True, forbid_unknown_fields=True, tag_field="kin
     kind: ClassVar[str]
     unusual_kind: ClassVar[str]  # what metrics and summaries call a cell outside `usual_range`
     first_format: ClassVar[int] = 1  # the first stored format that knows this kind
+    json_type: ClassVar[str] = "string"  # of a value in a request
+    is_long: ClassVar[bool] = False  # whether a value may need several lines of a form
+    advances: ClassVar[bool] = False  # whether later rows have new values by nature, as dates do
 
     name: str
 
@@ -34,13 +38,18 @@ class BaseColumn(Struct, frozen=True, forbid_unknown_fields=True, tag_field="kin
         raise NotImplementedError
 
     @property
+    def one_hot(self) -> Bools:
+        """Whether each plain feature is a flag of 0 or 1, rather than an amount."""
+        return np.zeros(self.width, dtype=bool)
+
+    @property
     def is_optional(self) -> bool:
         """Whether a row may leave it out, or blank, without a word of warning."""
         raise NotImplementedError
 
     @property
-    def typical(self) -> float:
-        """Its cell in the typical row, from which explanations are measured."""
+    def typical(self) -> float | tuple[float, ...]:
+        """Its cells in the typical row, from which explanations are measured."""
         raise NotImplementedError
 
     @property
@@ -49,13 +58,18 @@ class BaseColumn(Struct, frozen=True, forbid_unknown_fields=True, tag_field="kin
         raise NotImplementedError
 
     @property
+    def choices(self) -> tuple[str, ...]:
+        """The values that a form can offer, if there is a list of them."""
+        return ()
+
+    @property
     def summary(self) -> str:
         """A few words on what training saw, for the report."""
         raise NotImplementedError
 
     @property
     def usual_range(self) -> tuple[float, float]:
-        """The lowest and the highest cell that training prepared the model for."""
+        """The lowest and the highest gauge that training prepared the model for."""
         raise NotImplementedError
 
     @property
@@ -63,8 +77,25 @@ class BaseColumn(Struct, frozen=True, forbid_unknown_fields=True, tag_field="kin
         """What to tell a caller about a cell outside `usual_range`."""
         raise NotImplementedError
 
+    def gauge(self, cells: Array) -> Array:
+        """One number for each row of its `cells`, (rows, self.cells), and NaN for a blank."""
+        return cells[:, 0]
+
+    def form(self) -> dict[str, Any]:
+        """What a page needs to offer a field for it."""
+        return {
+            "name": self.name,
+            "kind": self.kind,
+            "json_type": self.json_type,
+            "is_long": self.is_long,
+            "is_optional": self.is_optional,
+            "choices": self.choices,
+            "example": self.example,
+            "summary": self.summary,
+        }
+
     def decode(self, cells: Floats, originals: Callable[[Ints], Sequence[object]]) -> Array:
-        """Its `cells`, (rows, self.cells), as values that a client could send again.
+        """Its `cells`, as `Schema.values_of` gives them, as values that a client could send again.
 
         A blank is NaN or None. `originals` gives what came in, for rows whose cells do not tell.
         """

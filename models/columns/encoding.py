@@ -3,7 +3,7 @@
 import operator
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import Any, Self
 
@@ -11,11 +11,13 @@ import numpy as np
 
 from ...compute.arrays import WIDE, Floats, Ints, Matrix
 from ..pickling import PickledAsFields
+from ..text.vocabulary import Vocabulary
 from .blocks import DenseBlock, Placement, Product, SparseBlock, dense_basis, sparse_basis, sum_of
 from .number import Number, NumberBlock
 from .rows import Rows
 from .schema import Column, Schema
 from .splines import SplineBlock, check_knots, spline_width
+from .text import OutlineBlock, TermBlock
 
 # A wide basis is built sparse if it has over this many features for each entry of a row.
 _SPARSE_FROM_FEATURES_PER_ENTRY = 4
@@ -26,8 +28,9 @@ class Encoding(PickledAsFields):
     """The basis holds each column's features in the schema's order, then any sparse features.
 
     A column's *plain* features are those of its kind: (number - offset) * scale, or one-hot
-    features times their scale. A number column with knots has a spline's features instead. Sparse
-    features have no offset: an SVM is unmoved by a shift, so zeros can stay zeros.
+    features times their scale. A number column with knots has a spline's features instead, and a
+    text has the terms of its vocabularies. Sparse features have no offset: an SVM is unmoved by a
+    shift, so zeros can stay zeros.
     """
 
     schema: Schema
@@ -35,6 +38,8 @@ class Encoding(PickledAsFields):
     scale: Floats  # (plain features,)
     projection: Floats | None = None  # (basis features, components)
     knots: Mapping[int, Floats] = field(default_factory=dict)  # by the position of the column
+    vocabularies: Mapping[int, Sequence[Vocabulary]] = field(default_factory=dict)  # likewise
+    reads_terms: bool = True  # or else a text has its plain features, whatever its vocabularies
 
     def __post_init__(self) -> None:
         for position, knots in self.knots.items():
@@ -51,8 +56,8 @@ class Encoding(PickledAsFields):
 
     @cached_property
     def plain(self) -> "Encoding":
-        """Without splines or a projection. Typicality and drift are measured on its features."""
-        return Encoding(schema=self.schema, offset=self.offset, scale=self.scale)
+        """Without splines, terms or a projection. Typicality and drift use its features."""
+        return replace(self, projection=None, knots={}, reads_terms=False)
 
     @cached_property
     def starts(self) -> Ints:
@@ -60,7 +65,22 @@ class Encoding(PickledAsFields):
         widths = np.diff(self.schema.starts)
         for position, knots in self.knots.items():
             widths[position] = spline_width(self._number(position), knots)
+        for position in self._read_texts:
+            widths[position] = sum(map(len, self.vocabularies[position]))
         return np.concatenate([[0], np.cumsum(widths)])
+
+    @cached_property
+    def term_blocks(self) -> dict[int, TermBlock]:
+        """By the position of their column."""
+        return {
+            position: TermBlock(
+                vocabularies=self.vocabularies[position],
+                slot=self.schema.text_slots[position],
+                first=int(self.starts[position]),
+                basis_width=self.basis_width,
+            )
+            for position in self._read_texts
+        }
 
     @cached_property
     def basis_width(self) -> int:
@@ -117,7 +137,7 @@ class Encoding(PickledAsFields):
             spline_pass = SplinePass(weights, intercepts)
             blocks = [block for block in blocks if not spline_pass.add(block)]
             products.append(spline_pass.fold())
-        others: list[DenseBlock | SparseBlock] = [*blocks, *self._sparse_blocks]
+        others: list[DenseBlock | SparseBlock | TermBlock] = [*blocks, *self._sparse_blocks]
         for block in others:
             if products:
                 intercepts = np.zeros_like(intercepts)  # the first product has added them
@@ -133,20 +153,36 @@ class Encoding(PickledAsFields):
     def _dense_blocks(self) -> list[DenseBlock]:
         by_kind: dict[type[Column], list[int]] = defaultdict(list)
         for position, column in enumerate(self.schema.columns):
-            if position not in self.knots:
+            if position not in self.knots and position not in self.schema.text_slots:
                 by_kind[type(column)].append(position)
         blocks: list[DenseBlock] = [kind.block(self._place(own)) for kind, own in by_kind.items()]
         if self.knots:
             positions = sorted(self.knots)
             blocks.append(SplineBlock(self._place(positions), [self.knots[at] for at in positions]))
+        unread = [at for at in self.schema.text_slots if at not in self._read_texts]
+        return blocks + [self._outline(position) for position in unread]
+
+    @cached_property
+    def _sparse_blocks(self) -> list[SparseBlock | TermBlock]:
+        blocks: list[SparseBlock | TermBlock] = list(self.term_blocks.values())
+        if self.schema.sparse_width:
+            scale = self.scale[self.schema.starts[-1] :]
+            blocks.append(SparseBlock(scale=scale, basis_width=self.basis_width))
         return blocks
 
     @cached_property
-    def _sparse_blocks(self) -> list[SparseBlock]:
-        if not self.schema.sparse_width:
+    def _read_texts(self) -> list[int]:
+        if not self.reads_terms:
             return []
-        scale = self.scale[self.schema.starts[-1] :]
-        return [SparseBlock(scale=scale, basis_width=self.basis_width)]
+        return sorted(self.vocabularies)
+
+    def _outline(self, position: int) -> OutlineBlock:
+        return OutlineBlock(
+            vocabulary=next(iter(self.vocabularies.get(position, ())), None),
+            slot=self.schema.text_slots[position],
+            cell=int(self.schema.cell_starts[position]),
+            first=int(self.starts[position]),
+        )
 
     @cached_property
     def _only_numbers(self) -> NumberBlock | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -21,6 +21,7 @@ class Number(BaseColumn, frozen=True, tag="number"):
 
     kind: ClassVar[str] = "number"
     unusual_kind: ClassVar[str] = "out_of_range"
+    json_type: ClassVar[str] = "number"
 
     fill: float
     low: float | None = None
@@ -69,13 +70,15 @@ class Number(BaseColumn, frozen=True, tag="number"):
 
 
 class NumberBlock(DenseBlock):
-    def __init__(self, placement: Placement[Number]) -> None:
+    """For any columns whose cells are their features, once scaled: numbers, or vectors."""
+
+    def __init__(self, placement: Placement[Any]) -> None:
         self.entries_per_row = len(placement.cells)
         self.cells = placement.cells
         self.features = placement.features
         self.offset = placement.offset
         self.scale = placement.scale
-        self.fills = np.array([column.fill for column in placement.columns], dtype=np.float64)
+        self.fills = np.hstack([column.fill for column in placement.columns], dtype=np.float64)
         self._is_unscaled = not self.offset.any() and bool((self.scale == 1).all())
 
     def entries(self, rows: Rows) -> Entries:

@@ -1,5 +1,7 @@
 """Rows as a model reads them. Every interface turns its input into these."""
 
+import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, cast
@@ -14,14 +16,31 @@ class Rows:
     """Some rows, with one field for each way of storing a column.
 
     `cells` is (rows, schema.cells), in the schema's order. A number stands as it is, a category as
-    its index or UNSEEN, and a blank as NaN. It is float64, unless it is a caller's own array of
-    another real type, which is converted a tile at a time.
+    its index or UNSEEN, a date as seconds, a vector as its numbers, a text as its length, and a
+    blank as NaN. It is float64, unless it is a caller's own array of another real type, which is
+    converted a tile at a time.
+
+    `texts` is (rows, text columns) of Python strings, which are empty for a blank.
 
     `sparse` is (rows, schema.sparse_width), and has no blanks.
     """
 
     cells: Array
     sparse: Sparse | None = None
+    texts: Array | None = None
+
+    @classmethod
+    def from_columns(cls, columns: Sequence[Array]) -> "Rows":
+        """Each is (rows,) of cells, (rows, size) of a vector's cells, or (rows,) of strings."""
+        cells = [_cells_of(column) for column in columns]
+        texts = [column for column in columns if column.dtype == object]
+        if all(column.ndim == 1 for column in cells):
+            rows = cls(np.array(cells, dtype=np.float64).T)  # no column is written with a stride
+        else:
+            rows = cls(np.column_stack(cells).astype(np.float64, copy=False))
+        if texts:
+            rows.texts = np.array(texts).T
+        return rows
 
     @classmethod
     def from_sparse(cls, features: Sparse) -> "Rows":
@@ -40,29 +59,52 @@ class Rows:
     def concatenate(cls, parts: Sequence["Rows"]) -> "Rows":
         if len(parts) == 1:
             return parts[0]
-        cells = np.concatenate([part.cells for part in parts])
-        sparse = [part.sparse for part in parts if part.sparse is not None]
-        if not sparse:
-            return cls(cells)
-        return cls(cells, cast(Sparse, stack(sparse)))
+        rows = cls(np.concatenate([part.cells for part in parts]))
+        if parts[0].sparse is not None:
+            rows.sparse = cast(Sparse, stack([part.sparse for part in parts]))
+        if parts[0].texts is not None:
+            rows.texts = cast(Array, stack([part.texts for part in parts]))
+        return rows
 
     def __len__(self) -> int:
         return len(self.cells)
 
     def __getitem__(self, which: slice | Ints | Bools) -> "Rows":
-        cells = self.cells[which]
+        rows = Rows(self.cells[which])
+        if self.texts is not None:
+            rows.texts = self.texts[which]
         if self.sparse is None:
-            return Rows(cells)
+            return rows
         if isinstance(which, slice) and which.step is None:
             first, last, _ = which.indices(len(self))
-            return Rows(cells, cast(Sparse, row_range(self.sparse, first, max(first, last))))
-        return Rows(cells, self.sparse[which])
+            rows.sparse = cast(Sparse, row_range(self.sparse, first, max(first, last)))
+        else:
+            rows.sparse = self.sparse[which]
+        return rows
+
+    def texts_in(self, slot: int) -> list[str]:
+        assert self.texts is not None
+        texts: list[str] = self.texts[:, slot].tolist()
+        return texts
 
     @property
     def nbytes(self) -> int:
-        if self.sparse is None:
-            return self.cells.nbytes
-        return int(self.cells.nbytes + self.sparse.data.nbytes + self.sparse.indices.nbytes)
+        size = self.cells.nbytes
+        if self.sparse is not None:
+            size += self.sparse.data.nbytes + self.sparse.indices.nbytes
+        if self.texts is not None:
+            size += sum(map(sys.getsizeof, self.texts.flat))
+        return size
+
+    def as_matrix(self) -> Matrix:
+        """A matrix whose rows are equal where these are, for finding repeated rows."""
+        if self.sparse is not None:
+            return self.sparse
+        if self.texts is None:
+            return self.cells
+        numbering: dict[str, int] = {}
+        numbers = [numbering.setdefault(text, len(numbering)) for text in self.texts.flat]
+        return np.hstack([self.cells, np.reshape(numbers, self.texts.shape)])
 
     def all_blank(self) -> Bools:
         """Whether each row says nothing at all. A sparse row of zeros says something."""
@@ -76,3 +118,9 @@ class Rows:
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Array:  # TRANSITIONAL
         return self.cells
+
+
+def _cells_of(column: Array) -> Array:
+    if column.dtype != object:
+        return column
+    return np.array([len(text) or math.nan for text in column.tolist()], dtype=np.float64)

@@ -10,6 +10,7 @@ from msgspec import Struct
 from ...compute.arrays import Array, Bools, Floats, Ints, csr
 from .category import UNSEEN as UNSEEN  # TRANSITIONAL
 from .category import Category as Category
+from .date import Date
 from .number import Number as Number
 from .rows import Rows
 from .spelling import Label as Label  # TRANSITIONAL
@@ -18,8 +19,10 @@ from .spelling import cell_text as cell_text
 from .spelling import is_blank as is_blank
 from .spelling import loose_spelling as loose_spelling
 from .spelling import normal_spelling as normal_spelling
+from .text import Text
+from .vector import Vector
 
-Column: TypeAlias = Number | Category  # every kind of column
+Column: TypeAlias = Number | Category | Text | Date | Vector  # every kind of column
 # Takes a column's name and some rows' positions, and gives those values as they came in.
 Originals: TypeAlias = Callable[[str, Ints], Sequence[object]]
 
@@ -83,8 +86,19 @@ class Schema(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
 
     @cached_property
     def is_numeric(self) -> bool:
-        """Whether a matrix of numbers can stand for rows as it is."""
+        """Whether every column is one number."""
         return all(isinstance(column, Number) for column in self.columns)
+
+    @cached_property
+    def is_matrix(self) -> bool:
+        """Whether a matrix of numbers can stand for rows as it is."""
+        return all(isinstance(column, Number | Vector) for column in self.columns)
+
+    @cached_property
+    def text_slots(self) -> dict[int, int]:
+        """Each text's column in `Rows.texts`, by position."""
+        positions = [at for at, column in enumerate(self.columns) if isinstance(column, Text)]
+        return {position: slot for slot, position in enumerate(positions)}
 
     @cached_property
     def categories(self) -> dict[int, Category]:
@@ -98,21 +112,47 @@ class Schema(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
 
     @cached_property
     def fills(self) -> Floats:
-        return np.array([column.fill for column in self.columns], dtype=np.float64)
+        """What stands in for each blank cell."""
+        fills = [getattr(column, "fill", 0) for column in self.columns]
+        return np.hstack([np.empty(0), *fills])
+
+    def cells_of(self, rows: Rows, position: int) -> Array:
+        """(rows, that column's cells)."""
+        return rows.cells[:, self.cell_starts[position] : self.cell_starts[position + 1]]
+
+    def values_of(self, rows: Rows, position: int) -> Array:
+        """One column, as `Rows.from_columns` takes it."""
+        if rows.texts is not None and position in self.text_slots:
+            return rows.texts[:, self.text_slots[position]]
+        return self.cells_of(rows, position)
+
+    def gauges(self, rows: Rows) -> Array:
+        """(rows, columns): each cell, or a vector's length, and NaN for a blank."""
+        if not self._vectors:
+            return rows.cells
+        gauges = rows.cells.take(self.cell_starts[:-1], axis=1).astype(np.float64, copy=False)
+        for at in self._vectors:
+            gauges[:, at] = self.columns[at].gauge(self.cells_of(rows, at))
+        return gauges
+
+    @cached_property
+    def _vectors(self) -> list[int]:
+        return [at for at, column in enumerate(self.columns) if isinstance(column, Vector)]
 
     def decode(self, rows: Rows, originals: Originals) -> dict[str, Array]:
         """Each column's values as a client could send them again, by name."""
-        cells = np.asarray(rows.cells, dtype=np.float64)
+        rows = Rows(np.asarray(rows.cells, dtype=np.float64), texts=rows.texts)
         values = {}
-        for column, first in zip(self.columns, self.cell_starts.tolist(), strict=False):
-            own_cells = cells[:, first : first + column.cells]
-            values[column.name] = column.decode(own_cells, partial(originals, column.name))
+        for at, column in enumerate(self.columns):
+            own = self.values_of(rows, at)
+            values[column.name] = column.decode(own, partial(originals, column.name))
         return values
 
     def typical_row(self) -> Rows:
-        """One row of medians and commonest categories, with zeros for any sparse features."""
-        typical = np.array([column.typical for column in self.columns], dtype=np.float64)
-        cells = typical.repeat(np.diff(self.cell_starts))[None]
+        """One row of medians and commonest categories, with no words and no sparse features."""
+        row = Rows(np.hstack([np.empty(0), *(column.typical for column in self.columns)])[None])
         if self.sparse_width:
-            return Rows(cells, csr((1, self.sparse_width)))
-        return Rows(cells)
+            row.sparse = csr((1, self.sparse_width))
+        if self.text_slots:
+            row.texts = np.full((1, len(self.text_slots)), "", dtype=object)
+        return row

@@ -7,7 +7,7 @@ contributions add up to margin(x) - margin(b).
 """
 
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -21,10 +21,14 @@ from ..svm.scorer import Scorer
 from .contests import find_contests
 from .gradients import Features, LinearGradients, RbfGradients
 from .typicality import Density
+from .words import word_contributions
 
 _TILE_CELLS = 1 << 17  # a tile's arrays stay in the cache
 # A sparse tile is made dense on the features that any of its rows has, so it must be short.
 _SPARSE_TILE_ROWS = 32
+
+
+Words: TypeAlias = dict[str, dict[str, float]]  # one row's contributions, by column and word
 
 
 class Explanation(NamedTuple):
@@ -33,6 +37,7 @@ class Explanation(NamedTuple):
     baselines: Floats  # the same margin at the typical row
     contributions: Matrix  # (rows, inputs); sparse for a model with sparse features
     typicality: Floats  # percentiles
+    words: list[Words]  # empty for a model without text
 
     def part(self, first: int, last: int) -> "Explanation":
         """The explanation of some of the rows."""
@@ -40,13 +45,16 @@ class Explanation(NamedTuple):
 
     def as_lists(self, schema: Schema, classes: tuple[Label, ...]) -> dict[str, list[Any]]:
         """As plain data, with each row's contributions by column name."""
-        return {
+        lists = {
             "rivals": [classes[rival] for rival in self.rivals.tolist()],
             "margins": self.margins.tolist(),
             "baselines": self.baselines.tolist(),
             "contributions": _by_name(self.contributions, schema),
             "typicality": self.typicality.tolist(),
         }
+        if schema.text_slots:
+            lists["words"] = self.words
+        return lists
 
 
 class Explainer:
@@ -79,44 +87,64 @@ class Explainer:
         rivals, mix, head_starts = find_contests(self._scorer, outputs, winners)
         # The rows of one contest are brought together, since they share their vectors.
         order = np.lexsort((rivals, winners))
+        contributions, words = self._contributions(rows, mix, order)
         return Explanation(
             rivals=rivals,
             margins=(outputs * mix).sum(axis=1) + head_starts,
             baselines=mix @ self._typical_outputs + head_starts,
-            contributions=self._contributions(rows, mix, order),
+            contributions=contributions,
             typicality=self._density.percentiles(self._encoding.plain.encode(rows)),
+            words=words,
         )
 
-    def _contributions(self, rows: Rows, mix: Floats, order: Ints) -> Matrix:
+    def _contributions(self, rows: Rows, mix: Floats, order: Ints) -> tuple[Matrix, list[Words]]:
         machine = self._scorer.machine
         encoding = self._encoding
         is_only_sparse = not encoding.schema.columns and encoding.projection is None
         if is_only_sparse and isinstance(machine, Linear):
-            return _sparse_products(csr(encoding.basis(rows)), machine.weights, mix)
+            return _sparse_products(csr(encoding.basis(rows)), machine.weights, mix), []
         tiles = np.split(order, range(self._tile, len(order), self._tile))
         parts = parallel_map(lambda tile: self._of_tile(rows[tile], mix[tile]), tiles)
-        return stack(parts)[np.argsort(order)]
+        places = np.argsort(order)
+        words = [row for _, tile_words in parts for row in tile_words]
+        if words:
+            words = [words[place] for place in places]
+        return stack([by_input for by_input, _ in parts])[places], words
 
     @np.errstate(over="ignore", invalid="ignore")
-    def _of_tile(self, rows: Rows, mix: Floats) -> Matrix:
+    def _of_tile(self, rows: Rows, mix: Floats) -> tuple[Matrix, list[Words]]:
         basis = self._encoding.basis(rows)
         if is_dense(basis):
             shares = self._shares(basis, slice(None), mix)
             by_column: Floats = np.add.reduceat(shares, self._encoding.starts[:-1], axis=1)
-            return by_column + 0.0  # no -0
+            return by_column + 0.0, []  # no -0
 
         features = np.union1d(basis.indices, self._typical_nonzeros)
         narrowed = (basis.data, np.searchsorted(features, basis.indices), basis.indptr)
         values = dense(csr(narrowed, shape=(len(rows), len(features))))
         by_feature = csr(self._shares(values, features, mix))
+        words = self._words(rows, by_feature, features)
         inputs = self._encoding.inputs_of(features)[by_feature.indices]
         schema = self._encoding.schema
         parts = (by_feature.data, inputs, by_feature.indptr)
         by_input = csr(parts, shape=(len(rows), schema.width))
         by_input.sum_duplicates()
         if schema.sparse_width:
-            return by_input
-        return dense(by_input)
+            return by_input, words
+        return dense(by_input), words
+
+    def _words(self, rows: Rows, by_feature: Sparse, features: Ints) -> list[Words]:
+        encoding = self._encoding
+        if not encoding.term_blocks:
+            return []
+        parts = (by_feature.data, features[by_feature.indices], by_feature.indptr)
+        shares = csr(parts, shape=(len(rows), encoding.basis_width))
+        words: list[Words] = [{} for _ in range(len(rows))]
+        for position, block in encoding.term_blocks.items():
+            by_row = word_contributions(block, rows.texts_in(block.slot), shares)
+            for of_row, by_word in zip(words, by_row, strict=True):
+                of_row[encoding.schema.names[position]] = by_word
+        return words
 
     def _shares(self, basis: Floats, features: Features, mix: Floats) -> Floats:
         """The contributions of some `features` of the basis, whose values `basis` holds."""

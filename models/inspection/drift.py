@@ -72,4 +72,9 @@ def _moves(model: Model, density: Density, means: Floats) -> Floats:
     """How far each input's mean features lie from training's, in standard deviations."""
     moves = ((means - density.mean) / density.spread).clip(-_FURTHEST_MOVE, _FURTHEST_MOVE)
     inputs = model.encoding.plain.inputs_of(np.arange(len(means)))
-    return np.sqrt(np.bincount(inputs, weights=np.nan_to_num(moves) ** 2))
+    squares = np.bincount(inputs, weights=np.nan_to_num(moves) ** 2)
+    for at, column in enumerate(model.schema.columns):
+        squares[at] /= column.cells  # or a long vector would seem to move by chance alone
+        if column.advances:
+            squares[at] = 0
+    return np.sqrt(squares)

@@ -36,9 +36,9 @@ class CellWarning(NamedTuple):
 class Inspector:
     def __init__(self, schema: Schema) -> None:
         self._columns = schema.columns
-        self._column_of_cell = np.arange(len(schema.columns)).repeat(np.diff(schema.cell_starts))
+        self._gauges = schema.gauges
         ranges = np.array([column.usual_range for column in schema.columns], dtype=np.float64)
-        ranges = ranges.reshape(-1, 2)[self._column_of_cell]
+        ranges = ranges.reshape(-1, 2)
         self._low = ranges[:, 0].copy()
         self._high = ranges[:, 1].copy()
 
@@ -47,17 +47,16 @@ class Inspector:
         rows = Rows.of(rows)  # TRANSITIONAL
         if not self._columns:
             return []
-        cells = rows.cells
+        cells = self._gauges(rows)
         is_usual = (cells >= self._low) & (cells <= self._high)
         if np.count_nonzero(is_usual) == is_usual.size:
             return []
         suspects = np.flatnonzero(~is_usual.all(axis=0))
-        columns = self._column_of_cell[suspects]
         is_blank = np.isnan(cells.take(suspects, axis=1))
         is_outside = ~(is_usual.take(suspects, axis=1) | is_blank)
 
-        found = [UnusualCells(BLANK, *tally) for tally in _tallies(columns, is_blank)]
-        for column, first_row, count in _tallies(columns, is_outside):
+        found = [UnusualCells(BLANK, *tally) for tally in _tallies(suspects, is_blank)]
+        for column, first_row, count in _tallies(suspects, is_outside):
             found.append(UnusualCells(self._columns[column].unusual_kind, column, first_row, count))
         return found
 

@@ -16,12 +16,23 @@ from ..model import Model
 from ..svm.decisions import Calibration, DecisionRule
 from ..svm.kernels import LINEAR, Kernel, RbfKernel
 from ..svm.multiclass import Rule
+from ..text.tokenizer import Tokenizer
+from ..text.vocabulary import Weighting
 
 Positive = Annotated[float, Meta(gt=0)]
 
 # What format 2 added, at the top level and in the schema. Format 1 has their default values.
-_FORMAT_2_KEYS = ("biases", "decision", "splines")
+_FORMAT_2_KEYS = ("biases", "decision", "splines", "vocabularies")
 _FORMAT_2_SCHEMA_KEYS = ("decimal", "missing")
+
+
+class VocabularyDescription(Struct, forbid_unknown_fields=True):
+    """Its terms are among the arrays, after those of the vocabularies before it."""
+
+    column: str
+    tokenizer: Tokenizer
+    weighting: Weighting
+    terms: Annotated[int, Meta(gt=0)]
 
 
 class Description(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -34,6 +45,7 @@ class Description(Struct, kw_only=True, forbid_unknown_fields=True):
     biases: tuple[float, ...] | None = None
     decision: DecisionRule = msgspec.field(default_factory=DecisionRule)
     splines: dict[str, tuple[float, ...]] = {}  # the knots, by the name of their column
+    vocabularies: tuple[VocabularyDescription, ...] = ()
     schema: Schema
     card: dict[str, Any]
 
@@ -50,6 +62,9 @@ class Description(Struct, kw_only=True, forbid_unknown_fields=True):
             raise ValueError("it lacks the temperature that its probabilities need")
         if not self.splines.keys() <= set(self.schema.names):
             raise ValueError("it has knots for a column that it lacks")
+        texts = {self.schema.names[at] for at in self.schema.text_slots}
+        if {vocabulary.column for vocabulary in self.vocabularies} != texts:
+            raise ValueError("its vocabularies do not fit its text columns")
         for column in self.schema.columns:
             column.check()
         if self.format < self.lowest_format:
@@ -101,6 +116,11 @@ def describe(model: Model) -> dict[str, Any]:
         "biases": calibration and calibration.biases,
         "decision": model.decision,
         "splines": {names[at]: knots.tolist() for at, knots in model.encoding.knots.items()},
+        "vocabularies": [
+            VocabularyDescription(names[at], each.tokenizer, each.weighting, len(each))
+            for at, vocabularies in model.encoding.vocabularies.items()
+            for each in vocabularies
+        ],
         "schema": model.schema,
         "card": model.card,
     }

@@ -18,6 +18,7 @@ from ..model import Model
 from ..svm.kernels import RbfKernel
 from ..svm.machines import Linear, Machine, Rbf
 from ..svm.multiclass import output_count
+from ..text.vocabulary import Vocabulary
 from . import manifest
 from .description import Description, describe
 
@@ -51,13 +52,27 @@ def _encoding_arrays(encoding: Encoding) -> dict[str, Array]:
     arrays = {"offset": encoding.offset, "scale": encoding.scale}
     if encoding.projection is not None:
         arrays["projection"] = encoding.projection
+    vocabularies = [each for own in encoding.vocabularies.values() for each in own]
+    if vocabularies:
+        arrays["term_hashes"] = np.concatenate([each.hashes for each in vocabularies])
+        arrays["term_idf"] = np.concatenate([each.idf for each in vocabularies])
+        arrays["term_scale"] = np.concatenate([each.scale for each in vocabularies])
     return arrays
+
+
+def _compact(weights: Floats) -> Array:
+    """As float32, if that loses nothing. Training rounds the weights of a large model so."""
+    with np.errstate(over="ignore"):
+        short = weights.astype(np.float32)
+    if np.array_equal(short, weights):
+        return short
+    return weights
 
 
 def _machine_arrays(machine: Machine) -> dict[str, Array]:
     arrays: dict[str, Array] = {"intercepts": machine.intercepts}
     if isinstance(machine, Linear):
-        arrays["weights"] = machine.weights
+        arrays["weights"] = _compact(machine.weights)
         return arrays
     arrays["coefficients"] = machine.coefficients
     arrays["groups"] = machine.groups
@@ -118,10 +133,36 @@ def _encoding(described: Description, arrays: _Arrays) -> Encoding:
         scale=arrays.take("scale", schema.features),
         projection=projection,
         knots={positions[name]: np.array(knots) for name, knots in described.splines.items()},
+        vocabularies=_vocabularies(described, arrays),
     )
     if projection is not None and len(projection) != encoding.basis_width:
         raise ValueError("the array 'projection' has the wrong shape")
     return encoding
+
+
+def _vocabularies(described: Description, arrays: _Arrays) -> dict[int, list[Vocabulary]]:
+    if not described.vocabularies:
+        return {}
+    terms = sum(each.terms for each in described.vocabularies)
+    hashes = arrays.pop("term_hashes", np.empty(0))
+    if hashes.shape != (terms,):
+        raise ValueError("the array 'term_hashes' has the wrong shape")
+    idf = arrays.take("term_idf", terms)
+    scale = arrays.take("term_scale", terms)
+    by_position: dict[int, list[Vocabulary]] = {}
+    first = 0
+    for each in described.vocabularies:
+        own = slice(first, first + each.terms)
+        vocabulary = Vocabulary(
+            tokenizer=each.tokenizer,
+            weighting=each.weighting,
+            hashes=hashes[own],
+            idf=idf[own],
+            scale=scale[own],
+        )
+        by_position.setdefault(described.schema.names.index(each.column), []).append(vocabulary)
+        first = own.stop
+    return by_position
 
 
 def _machine(described: Description, features: int, arrays: _Arrays) -> Machine:

@@ -18,11 +18,13 @@ _USUAL_NONZEROS = 32  # of a sparse row
 _LOOK_UP_WORK = 24  # fetching the weights of one nonzero
 _EXPONENTIAL_WORK = 16
 _INTERVAL_WORK = 200  # placing a number among its knots
+_TEXT_WORK = 100_000  # finding the terms of a sentence
+_USUAL_TERMS = 200  # of a sentence
 
 
 def row_work(encoding: Encoding, machine: Machine) -> int:
     """Roughly how many multiplications one row takes."""
-    work = _INTERVAL_WORK * len(encoding.knots)
+    work = _INTERVAL_WORK * len(encoding.knots) + _TEXT_WORK * len(encoding.term_blocks)
     if isinstance(machine, Linear):
         work += _row_values(encoding) * len(machine.intercepts)
         if encoding.schema.sparse_width:
@@ -39,7 +41,7 @@ def tile_rows(encoding: Encoding, machine: Machine) -> int:
     if isinstance(machine, Rbf):
         cells = max(encoding.schema.cells, _kernel_terms(encoding, machine), outputs)
         rows = min(_KERNEL_TILE_CELLS // cells, _KERNEL_TILE_WORK // row_work(encoding, machine))
-    elif encoding.schema.is_numeric:
+    elif encoding.schema.is_matrix:
         rows = _LINEAR_TILE_CELLS // max(encoding.schema.cells, outputs)
     else:
         # A look-up copies a row of weights for each cell.
@@ -51,7 +53,7 @@ def tile_rows(encoding: Encoding, machine: Machine) -> int:
 def _row_values(encoding: Encoding) -> int:
     if encoding.schema.sparse_width:
         return encoding.schema.cells + _USUAL_NONZEROS
-    return encoding.schema.cells
+    return encoding.schema.cells + _USUAL_TERMS * len(encoding.term_blocks)
 
 
 def _kernel_terms(encoding: Encoding, machine: Rbf) -> int:

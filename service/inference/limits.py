@@ -18,6 +18,7 @@ _MAX_RANKED_AS_TEXT = 500_000  # each is a Python string, and costs several time
 _BYTES_PER_NUMBER = 32  # 8 in an array, and up to 24 as text
 _SHORTEST_CELL = len("0,")
 _SHORTEST_NONZERO = len("0,1,")
+_SHORTEST_WORD = len("to ")
 
 # A call within these takes about a millisecond, and is answered without a change of thread.
 SMALL_CELLS = 1 << 15
@@ -100,4 +101,6 @@ def _reply_bytes(call: Call, loaded: LoadedModel, numbers: int) -> int:
     size = call.row_count * per_row
     if schema.sparse_width:  # each nonzero gets a contribution
         size += call.inputs.size // _SHORTEST_NONZERO * _BYTES_PER_NUMBER
+    if schema.text_slots:  # and so does each word
+        size += call.inputs.size // _SHORTEST_WORD * _BYTES_PER_NUMBER
     return size

@@ -7,7 +7,7 @@ from ...compute.arrays import Array, Ints
 from ...models.columns.rows import Rows
 from ...models.columns.schema import Originals, Schema
 from ..inference.loaded import LoadedModel
-from .tensor_rows import as_rows, values_of
+from .tensor_rows import as_rows, matrix_width, values_of
 from .tensors import Tensor, read_arrays
 
 
@@ -26,7 +26,7 @@ class TensorInputs:
         first = self._tensors[0]
         is_one_flat_row = (
             len(self._tensors) == 1
-            and first.shape == [schema.width]
+            and first.shape == [matrix_width(schema)]
             and first.name not in schema.layout
         )
         if is_one_flat_row:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +11,13 @@ import numpy as np
 from ...compute.arrays import Array, Bools, Floats, csr
 from ...errors import did_you_mean
 from ...models.columns.category import Category
+from ...models.columns.date import Date
 from ...models.columns.number import Number
 from ...models.columns.rows import Rows
 from ...models.columns.schema import Schema
+from ...models.columns.spelling import cell_text, is_blank
+from ...models.columns.text import MAX_CHARACTERS, TOO_LONG, Text
+from ...models.columns.vector import Vector
 from ...tables.cells.notation import PLAIN
 from ..inference.errors import MAX_DETAILS, InvalidError, bad_rows, detail
 
@@ -27,10 +32,11 @@ class TensorForm(NamedTuple):
     """How one kind of column is sent as a tensor."""
 
     datatype: str
-    to_cells: Callable[[Array, Any], Floats]  # from the values and their column
+    convert: Callable[[Array, Any], Array]  # the values and their column, for `Rows.from_columns`
+    refusal: str = "expected a finite number"
 
 
-def _numbers(values: Array, column: Number) -> Floats:
+def _numbers(values: Array, column: Number | Vector) -> Floats:
     if values.dtype.kind in _NUMERIC_KINDS:
         return values.astype(np.float64)
     return np.fromiter(map(_number, values.tolist()), np.float64, len(values))
@@ -50,9 +56,39 @@ def _codes(values: Array, column: Category) -> Floats:
     return np.fromiter(map(column.codes.__getitem__, each), np.float64, len(values))
 
 
+def _texts(values: Array, column: Text | Date) -> Array:
+    texts = ["" if is_blank(value) else cell_text(value) for value in values.tolist()]
+    return np.array(texts, dtype=object)
+
+
+def _dates(values: Array, column: Date) -> Floats:
+    @cache
+    def seconds(text: str) -> float:
+        try:
+            return column.spelling.seconds(text)
+        except ValueError:
+            return _INVALID
+
+    return np.fromiter(map(seconds, _texts(values, column)), np.float64, len(values))
+
+
+def _vectors(values: Array, column: Vector) -> Floats:
+    """A vector is blank if all of it is NaN."""
+    cells = _numbers(values, column).reshape(-1, column.cells)
+    is_nan = np.isnan(cells)
+    if np.count_nonzero(is_nan):
+        cells[is_nan.any(axis=1) & ~is_nan.all(axis=1)] = _INVALID
+    return cells
+
+
 TENSOR_FORMS = {
-    Number.kind: TensorForm(datatype="FP64", to_cells=_numbers),
-    Category.kind: TensorForm(datatype="BYTES", to_cells=_codes),
+    Number.kind: TensorForm(datatype="FP64", convert=_numbers),
+    Category.kind: TensorForm(datatype="BYTES", convert=_codes),
+    Text.kind: TensorForm(datatype="BYTES", convert=_texts, refusal=TOO_LONG),
+    Date.kind: TensorForm(
+        datatype="BYTES", convert=_dates, refusal="expected a date such as 2024-03-31"
+    ),
+    Vector.kind: TensorForm(datatype="FP64", convert=_vectors, refusal="expected finite numbers"),
 }
 
 
@@ -71,13 +107,24 @@ def as_rows(arrays: dict[str, Array], schema: Schema) -> Rows:
     if schema.sparse_width:
         return _sparse_rows(arrays, schema)
     if not _is_one_matrix(arrays, schema):
-        cells = _cells(_named_columns(arrays, schema), schema)
+        rows = _rows(_named_columns(arrays, schema), schema)
     else:
-        cells = _matrix(arrays, schema)
-        if not (schema.is_numeric and cells.dtype.kind in _NUMERIC_KINDS):
-            cells = _cells(dict(zip(schema.names, cells.T, strict=True)), schema)
-    _refuse_cells(np.isinf(cells), schema)
-    return Rows(cells)
+        rows = Rows(_matrix(arrays, schema))
+        if not (schema.is_numeric and rows.cells.dtype.kind in _NUMERIC_KINDS):
+            by_name = {name: schema.cells_of(rows, at) for at, name in enumerate(schema.names)}
+            rows = _rows(by_name, schema)
+    is_bad = np.isinf(rows.cells)
+    if schema.cells > schema.width:
+        is_bad = np.logical_or.reduceat(is_bad, schema.cell_starts[:-1], axis=1)
+    for position in schema.text_slots:
+        is_bad[:, position] = schema.cells_of(rows, position)[:, 0] > MAX_CHARACTERS
+    _refuse_cells(is_bad, schema)
+    return rows
+
+
+def matrix_width(schema: Schema) -> int:
+    """Of the one tensor that can stand for all of a model's columns."""
+    return schema.cells + (schema.sparse_width or 0)
 
 
 def values_of(name: str, arrays: dict[str, Array], schema: Schema) -> Array:
@@ -97,16 +144,17 @@ def _is_one_matrix(arrays: dict[str, Array], schema: Schema) -> bool:
         return False
     ((name, array),) = arrays.items()
     # The advertised matrix is one even where a column has its name.
-    is_advertised = name == _MATRIX_NAME and array.shape[1:] == (schema.width,)
+    is_advertised = name == _MATRIX_NAME and array.shape[1:] == (matrix_width(schema),)
     return is_advertised or name not in schema.layout
 
 
 def _matrix(arrays: dict[str, Array], schema: Schema) -> Array:
     name, matrix = next(iter(arrays.items()))
-    if matrix.shape == (schema.width,):
-        matrix = matrix[None]
-    if len(arrays) != 1 or matrix.shape[1:] != (schema.width,):
-        raise bad_tensor(name, f"must be the only tensor, of shape [rows, {schema.width}]")
+    width = matrix_width(schema)
+    if matrix.ndim == 1 and (len(matrix) == width or width == 1):
+        matrix = matrix.reshape(-1, width)
+    if len(arrays) != 1 or matrix.shape[1:] != (width,):
+        raise bad_tensor(name, f"must be the only tensor, of shape [rows, {width}]")
     return matrix
 
 
@@ -121,32 +169,45 @@ def _sparse_rows(arrays: dict[str, Array], schema: Schema) -> Rows:
 def _named_columns(arrays: dict[str, Array], schema: Schema) -> dict[str, Array]:
     count = len(next(iter(arrays.values())))
     known = {*schema.names, *schema.unused}
+    sizes = {column.name: column.cells for column in schema.columns if column.cells > 1}
     for name, array in arrays.items():
         if name not in known:
             hint = did_you_mean(name[:_LONGEST_NAME], schema.names)
             raise bad_tensor(name, f"is no column{hint}")
-        if array.shape not in ((count,), (count, 1)):
+        if name in sizes:
+            if array.shape != (count, sizes[name]):
+                raise bad_tensor(name, f"must have the shape [rows, {sizes[name]}]")
+        elif name not in schema.unused and array.shape not in ((count,), (count, 1)):
             raise bad_tensor(name, f"must have the shape [{count}] or [{count}, 1]")
     for column in schema.columns:
         if column.name not in arrays and not column.is_optional:
             raise bad_tensor(column.name, "is missing")
-    return {name: array.reshape(count) for name, array in arrays.items()}
+    return arrays
 
 
-def _cells(values: dict[str, Array], schema: Schema) -> Floats:
-    count = len(next(iter(values.values())))
-    cells = np.full((count, schema.cells), np.nan)
-    for position, column in enumerate(schema.columns):
-        if column.name in values:
-            cells[:, position] = TENSOR_FORMS[column.kind].to_cells(values[column.name], column)
-    return cells
+def _rows(arrays: dict[str, Array], schema: Schema) -> Rows:
+    count = len(next(iter(arrays.values())))
+    columns = []
+    for column in schema.columns:
+        values = arrays.get(column.name)
+        if values is None:
+            values = np.full(count * column.cells, np.nan)
+        columns.append(TENSOR_FORMS[column.kind].convert(values.ravel(), column))
+    return Rows.from_columns(columns)
 
 
 def _refuse_cells(is_bad: Bools, schema: Schema) -> None:
     if not np.count_nonzero(is_bad):
         return
     details = [
-        detail(row, schema.name_of(position), "expected a finite number")
+        detail(row, schema.name_of(position), _refusal(schema, position))
         for row, position in np.argwhere(is_bad)[:MAX_DETAILS].tolist()
     ]
     raise bad_rows(details, int(is_bad.any(axis=1).sum()))
+
+
+def _refusal(schema: Schema, position: int) -> str:
+    kind = Number.kind
+    if position < len(schema.columns):
+        kind = schema.columns[position].kind
+    return TENSOR_FORMS[kind].refusal

@@ -1,16 +1,24 @@
 """How each kind of column is written in JSON."""
 
 import math
-from collections.abc import Callable
+import struct
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from itertools import chain
 from typing import Annotated, Any, Self
 
-from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr
+import numpy as np
+from msgspec import Meta
+from pydantic import AfterValidator, Field, StrictBool, StrictFloat, StrictInt, StrictStr
 from pydantic.json_schema import WithJsonSchema
 
+from ...compute.arrays import Array, Floats
 from ...models.columns.category import UNSEEN, Category
+from ...models.columns.date import Date
 from ...models.columns.number import Number
+from ...models.columns.text import MAX_CHARACTERS, Text
+from ...models.columns.vector import Vector
 
 _LISTED_VALUES = 50
 
@@ -28,6 +36,18 @@ class CellForm:
     converter: Callable[[Any], Callable[[object], float]] | None = None
     # The msgspec type of the usual values. It decodes to the cell, and accepts nothing invalid.
     quick_type: Callable[[Any], Any]
+    # For a kind whose values are no cells: gives what `Rows.from_columns` takes, from the column
+    # and all its values. It raises ValueError at one that only `strict_type` would have refused.
+    gather: Callable[[Any, Sequence[Any]], Array] | None = None
+
+
+def as_matrix(cells: Sequence[float | None], width: int) -> Floats:
+    matrix = np.empty((len(cells) // width, width))
+    try:
+        struct.pack_into(f"{len(cells)}d", matrix.data, 0, *cells)  # several times numpy's speed
+    except struct.error:  # but it takes no None
+        return np.fromiter(cells, np.float64, len(cells)).reshape(-1, width)
+    return matrix
 
 
 def _strict_category(category: Category) -> Any:
@@ -69,6 +89,44 @@ def _member_name(index: float) -> str:
     return f"code {float(index)}"
 
 
+def _strict_date(date: Date) -> Any:
+    def check(text: str) -> str:
+        date.spelling.seconds(text)
+        return text
+
+    return Annotated[StrictStr, AfterValidator(check), Field(examples=[date.example])] | None
+
+
+def _strict_vector(vector: Vector) -> Any:
+    def check(numbers: list[float]) -> list[float]:
+        if len(numbers) != vector.cells:
+            raise ValueError(vector.wrong_size(len(numbers)))
+        return numbers
+
+    shown = Field(json_schema_extra={"minItems": vector.cells, "maxItems": vector.cells})
+    numbers = Annotated[list[Finite], Field(fail_fast=True)]
+    return Annotated[numbers, AfterValidator(check), shown] | None
+
+
+def _quick_vector(vector: Vector) -> Any:
+    return Annotated[list[float], Meta(min_length=vector.cells, max_length=vector.cells)] | None
+
+
+def _gather_texts(column: Text, values: Sequence[str | None]) -> Array:
+    return np.array([value or "" for value in values], dtype=object)
+
+
+def _gather_dates(date: Date, values: Sequence[str | None]) -> Array:
+    seconds = {value: date.spelling.seconds(value or "") for value in set(values)}
+    return np.array([seconds[value] for value in values], dtype=np.float64)
+
+
+def _gather_vectors(vector: Vector, values: Sequence[list[float] | None]) -> Array:
+    blank = [math.nan] * vector.cells
+    numbers = list(chain.from_iterable(value or blank for value in values))
+    return as_matrix(numbers, vector.cells)
+
+
 CELL_FORMS = {
     Number.kind: CellForm(
         expected="a finite number",
@@ -80,5 +138,23 @@ CELL_FORMS = {
         strict_type=_strict_category,
         converter=lambda category: category.codes.__getitem__,
         quick_type=_quick_category,
+    ),
+    Text.kind: CellForm(
+        expected=f"text of at most {MAX_CHARACTERS:,} characters",
+        strict_type=lambda text: Annotated[StrictStr, Field(max_length=MAX_CHARACTERS)] | None,
+        quick_type=lambda text: Annotated[str, Meta(max_length=MAX_CHARACTERS)] | None,
+        gather=_gather_texts,
+    ),
+    Date.kind: CellForm(
+        expected="a date as text",
+        strict_type=_strict_date,
+        quick_type=lambda date: str | None,
+        gather=_gather_dates,
+    ),
+    Vector.kind: CellForm(
+        expected="an array of finite numbers",
+        strict_type=_strict_vector,
+        quick_type=_quick_vector,
+        gather=_gather_vectors,
     ),
 }

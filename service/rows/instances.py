@@ -4,7 +4,6 @@ Time and memory follow the request's bytes plus its rows times `schema.cells`, a
 can be counted beforehand.
 """
 
-import struct
 from collections.abc import Sequence
 from itertools import chain
 from types import GenericAlias
@@ -16,12 +15,13 @@ from msgspec.json import Decoder
 from msgspec.structs import astuple
 from pydantic import TypeAdapter, ValidationError
 
-from ...compute.arrays import Floats, csr
+from ...compute.arrays import csr
 from ...compute.threads import checkpoint
 from ...models.columns.rows import Rows
 from ...models.columns.schema import Schema
+from ...models.columns.text import MAX_CHARACTERS
 from ..inference.errors import CallError, MalformedError, bad_rows, detail
-from .cell_forms import CELL_FORMS
+from .cell_forms import CELL_FORMS, as_matrix
 from .row_problems import RowProblems
 from .row_types import quick_row_type, row_type
 
@@ -31,6 +31,7 @@ _GROUP_CELLS = 1 << 15
 # A row longer than this, and this much more for each input, is refused unread.
 _ROW_BYTES = 1 << 20
 _INPUT_BYTES = 1024
+_TEXT_BYTES = MAX_CHARACTERS * len(r"\ud83d\ude00")
 
 
 class InstanceReader:
@@ -38,13 +39,16 @@ class InstanceReader:
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
-        self._width = schema.cells
-        self._longest = _ROW_BYTES + _INPUT_BYTES * schema.width
+        self._width = len(schema.columns)
+        self._longest = _ROW_BYTES + _INPUT_BYTES * max(schema.width, schema.cells)
+        self._longest += _TEXT_BYTES * len(schema.text_slots)
         self._most_group_rows = _GROUP_CELLS // max(1, schema.cells) + 1
         self._strict: TypeAdapter[list[Any]] = TypeAdapter(_list_of(row_type(schema, "Row")))
         self._quick = None
         if not schema.sparse_width:
             self._quick = Decoder(_list_of(quick_row_type(schema)))
+        self._gatherers = [CELL_FORMS[column.kind].gather for column in schema.columns]
+        self._are_values_cells = not any(self._gatherers)
         self._converters = {}
         for position, column in enumerate(schema.columns):
             converter = CELL_FORMS[column.kind].converter
@@ -77,9 +81,22 @@ class InstanceReader:
         try:
             for row in self._quick.decode(text):
                 cells += row if type(row) is tuple else astuple(row)[:width]
-        except (DecodeError, UnicodeDecodeError):
-            cells = self._strict_cells(text)
-        return Rows(_as_matrix(cells, width))
+            return self._rows(cells)
+        except (DecodeError, ValueError):
+            return self._rows(self._strict_cells(text))
+
+    def _rows(self, values: list[Any]) -> Rows:
+        """`values` has one for each column of each row."""
+        if self._are_values_cells:
+            return Rows(as_matrix(values, self._width))
+        columns = []
+        for at, gather in enumerate(self._gatherers):
+            own = values[at :: self._width]
+            if gather:
+                columns.append(gather(self.schema.columns[at], own))
+            else:
+                columns.append(np.array(own, dtype=np.float64))
+        return Rows.from_columns(columns)
 
     def _strict_cells(self, text: bytes) -> list[Any]:
         cells: list[Any] = []
@@ -124,12 +141,3 @@ class InstanceReader:
 
 def _list_of(row: Any) -> Any:
     return GenericAlias(list, row)
-
-
-def _as_matrix(cells: list[float | None], width: int) -> Floats:
-    matrix = np.empty((len(cells) // width, width))
-    try:
-        struct.pack_into(f"{len(cells)}d", matrix.data, 0, *cells)  # several times numpy's speed
-    except struct.error:  # but it takes no None
-        return np.fromiter(cells, np.float64, len(cells)).reshape(-1, width)
-    return matrix

@@ -63,6 +63,8 @@ class RowProblems:
         if kind == "missing":
             strays = given.keys() - self._columns.keys() - set(self._schema.unused)
             return name, missing_cause(nearest(name, self._affordable(strays)))
+        if kind == "value_error":  # in the column's own words
+            return name, str(error["ctx"]["error"])
         return name, f"expected {CELL_FORMS[self._columns[name].kind].expected} or null"
 
     def _affordable(self, names: Collection[str]) -> Collection[str]:

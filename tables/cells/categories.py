@@ -1,7 +1,6 @@
 """Learning a category column: its values, their spellings, and whether they are of any use."""
 
 import logging
-import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -17,16 +16,8 @@ from .conversion import distinct
 from .learned import Learned, LeftOut
 from .notation import Notation
 
-_DATE = re.compile(
-    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}"
-    r"|\d\d?[- ][A-Za-z]{3,9}[- ](\d\d){1,2}|[A-Za-z]{3,9}\.? \d\d?,? \d{4})([T ,].*)?"
-)
-_SAMPLED_VALUES = 200
 _FEW_VALUES = 20  # this many are categories, however few the rows
 _FEW_ROWS = 5  # in this many, every value may differ by chance
-_WORDS_IN_A_NAME = 2
-_WORDS_IN_A_SENTENCE = 8
-_FEW_SENTENCES = 50  # this many are the set answers of a questionnaire
 _LOGGED_MERGES = 5
 
 log = logging.getLogger(__name__)
@@ -61,19 +52,10 @@ def learn_category(
 def _why_useless(values: list[str], rows: int, has_blanks: bool) -> str | None:
     if len(values) == 1 and not has_blanks:
         return "constant"
-    sample = values[:: len(values) // _SAMPLED_VALUES + 1]
-    dates = [text for text in sample if _DATE.fullmatch(text)]
-    if len(dates) > 0.9 * len(sample):
-        return "a date"
-
-    words = np.mean([len(text.split()) for text in sample])
-    all_differ = len(values) == rows and rows > _FEW_ROWS
-    if all_differ or len(values) > max(_FEW_VALUES, rows / 2):
-        if words > _WORDS_IN_A_NAME:
-            return "free text"
-        return "an id" if all_differ else "mostly unique"
-    if words > _WORDS_IN_A_SENTENCE and len(values) > _FEW_SENTENCES:
-        return "free text"
+    if len(values) == rows and rows > _FEW_ROWS:
+        return "an id"
+    if len(values) > max(_FEW_VALUES, rows / 2):
+        return "mostly unique"
     return None
 
 

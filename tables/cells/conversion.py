@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ...compute.arrays import Ints
+from ...compute.arrays import Array, Ints
 from ...models.columns.spelling import cell_text, is_blank
 
 
@@ -25,6 +25,14 @@ def from_values(values: Sequence[Any], as_numbers: bool = False) -> pa.Array:
     if as_numbers:
         values = [_beyond_doubt(value) for value in values]
     return text_of_values(values)
+
+
+def from_matrix(matrix: Array) -> pa.Array:
+    """A column of vectors, one for each row. A row that is all NaN is a blank."""
+    is_blank = None
+    if matrix.dtype.kind == "f":
+        is_blank = pa.array(np.isnan(matrix).all(axis=1))
+    return pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1], mask=is_blank)
 
 
 def _beyond_doubt(value: Any) -> Any:

@@ -8,10 +8,16 @@ import numpy as np
 import pyarrow as pa
 
 from ...models.columns.category import Category
+from ...models.columns.date import Date
 from ...models.columns.number import Number
+from ...models.columns.text import Text
+from ...models.columns.vector import Vector
 from .conversion import distinct
+from .dates import dates
 from .notation import Notation
 from .numbers import Converted, numbers, without_unit
+from .texts import texts
+from .vectors import vectors
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,4 +43,7 @@ def _convert_category(column: Category, cells: pa.Array, notation: Notation) -> 
 CONVERTERS: dict[type, Converter] = {
     Number: Converter(convert=_convert_number, holds_bare_numbers=lambda column: not column.unit),
     Category: Converter(convert=_convert_category),
+    Text: Converter(convert=lambda _column, cells, notation: texts(cells, notation)),
+    Date: Converter(convert=lambda date, cells, notation: dates(cells, date.spelling, notation)),
+    Vector: Converter(convert=vectors),
 }

@@ -1,4 +1,4 @@
-"""What each column of a training table is: numbers, categories, or of no use to a model."""
+"""What each column of a training table is: which kind of column, or of no use to a model."""
 
 import re
 from collections import Counter
@@ -12,10 +12,13 @@ from ...models.columns.number import Number
 from ...models.columns.spelling import cell_text
 from .categories import learn_category
 from .conversion import distinct, is_numeric
+from .dates import is_typed_as_date, learn_date, looks_like_dates
 from .identifiers import is_named_id, is_row_counter
-from .learned import BadCellError, Learned, LeftOut
+from .learned import Learned, LeftOut, first_problem
 from .notation import DecimalMarkError, Notation, looks_numeric
 from .numbers import Converted, numbers, without_unit
+from .texts import learn_text, looks_like_text
+from .vectors import learn_vector, looks_like_vectors
 
 _WITH_UNIT = re.compile(r"(.{1,30})\s(°?[^\W\d_](?:[^\W\d_]|[/²³]){0,9})")
 _SAMPLED_CELLS = 500
@@ -30,14 +33,22 @@ def guess_column(
     name: str, cells: pa.Array, notation: Notation, in_array: bool
 ) -> Learned | LeftOut:
     """Learn a column of whatever kind its cells show. An array's columns count no rows."""
-    if pa.types.is_temporal(cells.type):
+    if is_typed_as_date(cells):
         return LeftOut("a date")
+    if pa.types.is_temporal(cells.type):
+        return LeftOut("a time of day or a duration")
+    if looks_like_vectors(cells):
+        return LeftOut("a vector")
     if pa.types.is_nested(cells.type):
-        return LeftOut("a vector or a nested value, whose parts need a column each")
+        return LeftOut("a nested value but no vector, whose parts need a column each")
     if not pa.types.is_dictionary(cells.type):  # as a categorical of pandas is
         guess = _guess_number(name, cells, notation, in_array)
         if guess:
             return guess
+    if looks_like_dates(cells, notation):
+        return LeftOut("a date")
+    if looks_like_text(cells):
+        return LeftOut("free text")
     return learn_category(name, cells, notation, forced=False)
 
 
@@ -52,7 +63,9 @@ def _guess_number(
     converted = numbers(amounts, notation)
     if converted.problems:
         if is_numeric(cells) or _are_typos(converted):
-            raise _first_problem(converted, "; if the column holds categories, use --category")
+            raise first_problem(
+                converted.problems, "; if the column holds categories, use --category"
+            )
         return None
 
     present = converted.values[~np.isnan(converted.values)]
@@ -73,7 +86,7 @@ def _given_number(name: str, cells: pa.Array, notation: Notation) -> Learned | L
     unit = _unit(cells, forced=True)
     converted = numbers(without_unit(cells, unit), notation)
     if converted.problems:
-        raise _first_problem(converted)
+        raise first_problem(converted.problems)
     if np.isnan(converted.values).all():
         return LeftOut("empty")
     return _number(name, converted.values, unit)
@@ -87,6 +100,9 @@ def _given_category(name: str, cells: pa.Array, notation: Notation) -> Learned |
 LEARNERS: dict[str, Callable[[str, pa.Array, Notation], Learned | LeftOut]] = {
     "number": _given_number,
     "category": _given_category,
+    "text": learn_text,
+    "date": learn_date,
+    "vector": learn_vector,
 }
 
 
@@ -104,11 +120,6 @@ def _number(name: str, values: Floats, unit: str) -> Learned:
         unit=unit,
     )
     return Learned(column, values)
-
-
-def _first_problem(converted: Converted, hint: str = "") -> BadCellError:
-    row = min(converted.problems)
-    return BadCellError(row, f"{converted.problems[row]}{hint}")
 
 
 def _unit(cells: pa.Array, forced: bool) -> str:

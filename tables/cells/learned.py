@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from ...compute.arrays import Floats
+from ...compute.arrays import Array
 from ...models.columns.schema import Column
 
 
 class Learned(NamedTuple):
     column: Column
-    values: Floats  # (rows,)
+    values: Array  # as `Rows.from_columns` takes them
 
 
 class LeftOut(NamedTuple):
@@ -21,3 +21,8 @@ class BadCellError(ValueError):
     def __init__(self, row: int, cause: str) -> None:
         super().__init__(cause)
         self.row = row
+
+
+def first_problem(problems: dict[int, ValueError], hint: str = "") -> BadCellError:
+    row = min(problems)
+    return BadCellError(row, f"{problems[row]}{hint}")

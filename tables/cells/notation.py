@@ -40,13 +40,14 @@ class DecimalMarkError(ValueError):
 
 @dataclass(frozen=True, kw_only=True)
 class Notation:
-    """How one table writes its numbers."""
+    """How one table writes its numbers and dates."""
 
     decimal: Mark = "."
     is_settled: bool = False  # by an option or by the file; if not, 1,5 and 1.5 are both read
     doubtful: str = ","  # the marks that, as in 1,234, could stand for decimals or thousands
     has_commas: bool = False  # whether any number was seen to hold one
     missing: tuple[str, ...] = ()  # the user's own words for a missing cell
+    day_first: bool | None = None  # the order of a date such as 03/04/2024, if the user gave it
 
     @property
     def is_plain(self) -> bool:

@@ -1,18 +1,19 @@
 """A column of cells as numbers, with the cause for each cell that is none."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...compute.arrays import Floats
+from ...compute.arrays import Array
 from .conversion import as_text, distinct, is_numeric
 from .notation import PLAIN, Notation, loose_number
 
 
 class Converted(NamedTuple):
-    values: Floats  # (rows,), NaN where a cell is missing or bad
+    values: Array  # as `Rows.from_columns` takes them, and blank where a cell is missing or bad
     problems: dict[int, ValueError]  # by row
 
 
@@ -61,7 +62,7 @@ def _parse(text: pa.Array, notation: Notation) -> Converted:
     values, problems = _finite(plain_cells.cast(pa.float64()))
 
     other_rows = np.flatnonzero(~is_plain.to_numpy(zero_copy_only=False))
-    others = _parse_spellings(text.take(other_rows), notation)
+    others = parse_spellings(text.take(other_rows), notation.parse)
     values = values.copy()  # Arrow's memory is read-only
     values[other_rows] = others.values
     for place, problem in others.problems.items():
@@ -75,13 +76,14 @@ def _plain_pattern(notation: Notation) -> str:
     return "^" + PLAIN.replace(r"\.", f"[{notation.decimal}]") + "$"
 
 
-def _parse_spellings(text: pa.Array, notation: Notation) -> Converted:
+def parse_spellings(text: pa.Array, parse: Callable[[str], float]) -> Converted:
+    """Parse each different cell once."""
     spellings, places = distinct(text)
     values = np.full(len(spellings), np.nan)
     failures = {}
     for place, spelling in enumerate(spellings):
         try:
-            values[place] = notation.parse(spelling or "")
+            values[place] = parse(spelling or "")
         except ValueError as error:
             failures[place] = error.with_traceback(None)
     bad_rows = np.flatnonzero(np.isin(places, list(failures))).tolist()

@@ -12,6 +12,7 @@ from ...models.columns.spelling import Spellings
 from ..table import Chunk, Hints, OpenFile, Piece, Table, Wanted
 
 _BYTES_A_CELL = 4  # about what a cell takes in a CSV file, by which pieces are sized
+_CELLS_A_TEXT = 100
 _MOST_ROWS = 1 << 16
 _BUFFER_BYTES = 1 << 16
 
@@ -64,7 +65,10 @@ def _table(file: OpenFile, hints: Hints, schema: pa.Schema, rows: int, batches: 
     def pieces(positions: Sequence[int]) -> Iterator[Piece]:
         # One column is read even if none is wanted, to count the rows.
         names = list(dict.fromkeys(schema.names[at] for at in sorted(positions or [0])))
-        batch_rows = hints.options.piece_bytes // (_BYTES_A_CELL * len(names)) + 1
+        cells = len(names)
+        if hints.schema:
+            cells = max(cells, hints.schema.cells + _CELLS_A_TEXT * len(hints.schema.text_slots))
+        batch_rows = hints.options.piece_bytes // (_BYTES_A_CELL * cells) + 1
         rows_read = 0
         for batch in batches(names, min(batch_rows, _MOST_ROWS)):
             lines = range(rows_read + 1, rows_read + len(batch) + 1)

@@ -1,7 +1,8 @@
 """Arrays, records and data frames as tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,9 @@ import pyarrow as pa
 
 from ...compute.arrays import Sparse, csr
 from ...errors import InputError
-from ..cells.conversion import from_values, text_of_values
+from ...models.columns.text import Text
+from ...models.columns.vector import Vector
+from ..cells.conversion import from_matrix, from_values, text_of_values
 from ..names import unnamed
 from ..table import Chunk, Hints, Piece, Table, Wanted
 from .record_keys import Keyed, names_of, respelt
@@ -73,9 +76,11 @@ def _data_of(source: Any, hints: Hints) -> _Data:
         return _Data(rows=len(source), names=source.column_names, columns=source.columns)
     if hasattr(source, "columns"):
         return _data_of_frame(source)
+    if _is_one_column(source, hints):
+        return _Data(rows=len(source), columns=[source])
     if isinstance(source, np.ndarray) and source.ndim == 2:
         return _Data(rows=len(source), columns=list(source.T))
-    if isinstance(source, Mapping) and all(np.ndim(column) == 1 for column in source.values()):
+    if isinstance(source, Mapping) and all(map(_is_column, source.values())):
         columns = list(source.values())
         rows = max(map(len, columns), default=0)
         return _Data(rows=rows, names=list(map(str, source)), columns=columns)
@@ -86,6 +91,28 @@ def _data_of(source: Any, hints: Hints) -> _Data:
             raise InputError("The rows must all have the same length.")
         return _Data(rows=len(source), columns=list(zip(*source, strict=True)))
     raise InputError("Give a data frame, a 2-D array or a list of rows; for one row, [row].")
+
+
+def _is_column(values: Any) -> bool:
+    is_scalar = isinstance(values, str | bytes | Mapping) or getattr(values, "ndim", 1) == 0
+    return isinstance(values, Sized) and not is_scalar
+
+
+def _is_one_column(source: Any, hints: Hints) -> bool:
+    """Whether the data is bare texts or vectors, for training or for a model of just those."""
+    if not _is_column(source) or not len(source):
+        return False
+    first = next(iter(source))
+    if hints.schema is None:
+        return isinstance(first, str)
+    if len(hints.schema.columns) != 1:
+        return False
+    (column,) = hints.schema.columns
+    if isinstance(column, Text):
+        return isinstance(first, str)
+    if isinstance(column, Vector) and _is_column(first) and len(first):
+        return isinstance(next(iter(first)), Real)
+    return False
 
 
 def _is_sequence_of(source: Any, kind: Any) -> bool:
@@ -115,6 +142,8 @@ def _data_of_records(source: Sequence[Keyed], hints: Hints) -> _Data:
 def _arrow(column: Any, as_numbers: bool = False) -> pa.Array:
     if isinstance(column, list | tuple):
         return from_values(column, as_numbers)
+    if isinstance(column, np.ndarray) and column.ndim == 2:
+        return from_matrix(column)
     array = column
     if not isinstance(column, pa.Array | pa.ChunkedArray):
         try:

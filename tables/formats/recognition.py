@@ -16,11 +16,13 @@ _SUFFIXES: dict[str, Format] = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".ods"), "excel"),
     **dict.fromkeys((".libsvm", ".svmlight"), "libsvm"),
+    ".npy": "npy",
 }
 # These overrule the name. An .xls file goes by them alone, since many are exported as text.
 _SIGNATURES: dict[bytes, Format] = {
     b"PAR1\x15": "parquet",
     b"ARROW1\x00": "feather",
+    b"\x93NUMPY": "npy",
     b"PK\x03\x04": "excel",
     b"\xd0\xcf\x11\xe0": "excel",
 }
@@ -38,7 +40,7 @@ _FOREIGN = {
     "an R data file": (".rds .rdata .rda", rb"RD[XA][23]\n"),
     "a MATLAB file": (".mat", rb"MATLAB \d\.\d MAT-file"),
     "an HDF5 file": (".h5 .hdf5", rb"\x89HDF"),
-    "a NumPy file": (".npy .npz", rb"\x93NUMPY"),
+    "a NumPy archive": (".npz", rb"(?s:PK\x03\x04.{26})\w+\.npy"),
     "a pickle": (".pkl .pickle .joblib", rb"\x80[\x02-\x05]"),
     "an Avro file": (".avro", rb"Obj\x01"),
     "an ORC file": (".orc", rb"ORC[\x00-\x08\x11]"),

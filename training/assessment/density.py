@@ -77,7 +77,8 @@ def _standardisation(encoding: Encoding, features: Matrix) -> tuple[Floats, Floa
     """Each plain feature's mean and spread, which a few wild values do not move."""
     schema = encoding.schema
     is_one_hot = np.zeros(schema.features, dtype=bool)
-    is_one_hot[: schema.starts[-1]] = schema.is_category.repeat(np.diff(schema.starts))
+    for first, column in zip(schema.starts, schema.columns, strict=False):
+        is_one_hot[first : first + column.width] = column.one_hot
     is_measured = ~is_one_hot
     is_measured[schema.starts[-1] :] = False
 
