@@ -12,6 +12,7 @@ from importlib import import_module
 from pathlib import Path
 
 SUITES = {
+    "quality": "quality.suite",
     "accuracy": "accuracy.suite",
     "python": "in_process.suite",
     "avx2": "processors.avx2_suite",

@@ -29,9 +29,8 @@ class Size(NamedTuple):
     components: int  # at most
 
 
-# Each rung takes about four times the work of the one before to score a row.
-SIZES = (Size(32, 16), Size(64, 16), Size(128, 32), Size(256, 64), Size(512, 128), Size(1024, 256))
-FIRST_SIZE = Size(256, 64)
+# Each rung takes about three times the work of the one before to score a row.
+SIZES = (Size(32, 12), Size(64, 24), Size(128, 40), Size(256, 64), Size(512, 128), Size(1024, 256))
 FULL_SIZE = Size(None, MOST_COMPONENTS)
 
 

@@ -26,8 +26,10 @@ _MOST_BIASED_CLASSES = 64  # the time to fit biases grows with the square of the
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict:
-    score: float  # the metric itself
     objective: float  # lower is better
+    score: float = math.nan  # the metric itself
+    error: float = math.nan
+    price_of_work: float = 0.0
 
 
 def judge(
@@ -45,9 +47,11 @@ def judge(
         objective = math.log(1 - score + _ERROR_FLOOR) + _TIE_BREAK * objective
 
     outputs = 1 if classes == 2 else classes
-    objective += _PRICE_OF_WORK * work / outputs
+    price_of_work = _PRICE_OF_WORK * work / outputs
+    objective += price_of_work
     if not design.is_linear:
         objective += _PRICE_OF_RBF
     if design.features == "learned":
         objective += _PRICE_OF_LEARNING
-    return Verdict(score=score, objective=objective)
+    error = float((probabilities.argmax(axis=1) != labels).mean())
+    return Verdict(objective=objective, score=score, error=error, price_of_work=price_of_work)

@@ -12,11 +12,11 @@ from dataclasses import replace
 from ...compute.threads import StoppedError
 from ...models.svm.kernels import LINEAR, RbfKernel
 from ..features.spaces import LEARNED_GAMMA
-from .candidates import FIRST_SIZE, FULL_SIZE, SIZES, Candidate, Design, Size
+from .candidates import FULL_SIZE, SIZES, Candidate, Design, Size
 from .run import VALIDATION_ROWS
 from .trials import Trials
 
-SCOUT_ROWS = 1500
+SCOUT_ROWS = 1000
 MOST_PLAIN_RBF_FEATURES = 2048
 MOST_EXACT_ROWS = 50_000
 
@@ -26,16 +26,23 @@ _LOWEST_COST = 4.0**-6
 _HIGHEST_COST = 4.0**6
 _GAMMA_STEP = 2.0
 _MAX_CLIMBS = 10
-_LEAST_GAIN = 0.002  # in the objective, for which another step is taken
-_ROWS_PER_LANDMARK = 2  # with fewer, more landmarks could add little
-_EXACT_FROM_LANDMARKS = 512  # a table that repays these may repay all of its rows
+_LEAST_GAIN = 0.004  # in the objective, for which another step is taken
+
+_FIRST_LANDMARKS = 128
+_LANDMARKS_PER_CLASS = 16
+_ROWS_PER_LANDMARK = 3  # with fewer, more landmarks could add little
+_WORTH_SHRINKING = 0.008
+# Where classes hardly overlap and many landmarks pay, the exact machine may do better still.
+_EXACT_FROM_LANDMARKS = 512
+_NEARLY_SEPARABLE = 0.12  # the share of errors
+_QUICK_EXACT_ROWS = 20_000
 
 # How far behind the best a family may be, in the objective, and still go on to each stage.
 _WORTH_A_GAMMA = 0.12
 _WORTH_A_SIZE = 0.04
 _WORTH_ALL_FOLDS = 0.03
 
-Moves = Callable[[Design], list[Design]]
+Moves = Callable[[Candidate], list[Design]]
 
 
 class StagedSearch:
@@ -72,7 +79,7 @@ class StagedSearch:
 
     def _starts(self) -> list[Candidate]:
         """The simplest first."""
-        size = FIRST_SIZE
+        size = _first_size(self.trials.data.classes)
         if self.settings.budget:
             size = Size(self.settings.budget, FULL_SIZE.components)
         may_be_plain = self.settings.features != "learned"
@@ -128,7 +135,7 @@ class StagedSearch:
             self._find_costs(
                 Candidate(design, leader.C)
                 for leader in climbing
-                for design in moves(leader.design)
+                for design in moves(leader)
                 if design not in known
             )
             climbing = [
@@ -137,17 +144,26 @@ class StagedSearch:
                 if self._gain_over(leader) > _LEAST_GAIN
             ]
 
-    def _other_sizes(self, design: Design) -> list[Design]:
-        if design.is_exact:
+    def _other_sizes(self, leader: Candidate) -> list[Design]:
+        design = leader.design
+        if design.size.landmarks is None:
             return []
-        rung = SIZES.index(design.size)
-        sizes = [SIZES[max(0, rung - 1)]]
         rows = len(self.trials.data)
-        landmarks = design.size.landmarks or rows
-        if rows > _ROWS_PER_LANDMARK * landmarks:
+        rung = SIZES.index(design.size)
+        verdict = self.trials.verdict(leader, self.scouts)
+        sizes = []
+        if rung and verdict.price_of_work > _WORTH_SHRINKING:
+            sizes.append(SIZES[rung - 1])
+        may_be_exact = (
+            design.size.landmarks >= _EXACT_FROM_LANDMARKS
+            and verdict.error < _NEARLY_SEPARABLE
+            and rows <= MOST_EXACT_ROWS
+        )
+        if may_be_exact:
+            sizes.append(FULL_SIZE)
+        is_exact_quicker = may_be_exact and rows <= _QUICK_EXACT_ROWS
+        if rows > _ROWS_PER_LANDMARK * design.size.landmarks and not is_exact_quicker:
             sizes += SIZES[rung + 1 : rung + 2]
-            if landmarks >= _EXACT_FROM_LANDMARKS and rows < MOST_EXACT_ROWS:
-                sizes.append(FULL_SIZE)
         return [replace(design, size=size) for size in sizes]
 
     def _leaders(self, margin: float) -> list[Candidate]:
@@ -173,11 +189,17 @@ class StagedSearch:
         return min(map(self._objective, self.trials.tried(self.scouts)))
 
 
+def _first_size(classes: int) -> Size:
+    wanted = max(_FIRST_LANDMARKS, _LANDMARKS_PER_CLASS * classes)
+    return next((size for size in SIZES if (size.landmarks or 0) >= wanted), SIZES[-1])
+
+
 def _around(cost: float) -> list[float]:
     return [cost / _COST_STEP, cost, cost * _COST_STEP]
 
 
-def _other_gammas(design: Design) -> list[Design]:
+def _other_gammas(leader: Candidate) -> list[Design]:
+    design = leader.design
     assert isinstance(design.kernel, RbfKernel)
     gammas = (design.kernel.gamma / _GAMMA_STEP, design.kernel.gamma * _GAMMA_STEP)
     return [replace(design, kernel=RbfKernel(gamma)) for gamma in gammas]

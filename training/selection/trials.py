@@ -140,7 +140,7 @@ class Trials:
         found = [self.found(candidate, fold) for fold in folds]
         trials = [trial for trial in found if trial is not None]
         if len(trials) < len(folds):
-            return Verdict(score=math.nan, objective=math.inf)
+            return Verdict(objective=math.inf)
         rows = np.concatenate([self.data.folds.held_out(fold) for fold in folds])
         return judge(
             candidate.design,

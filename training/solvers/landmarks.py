@@ -20,22 +20,23 @@ def landmarks(
     if chances is None:
         chances = np.ones(features.shape[0])
     drawn = weighted_order(chances, np.random.default_rng(seed))[: count * _ROWS_PER_LANDMARK]
-    sample = features[drawn].astype(np.float64)
-    check_magnitude(sample)
-    distinct, _ = distinct_rows(sample)
-    first_rows: Matrix = sample[np.sort(distinct)[:count]]
+    sample = features[drawn]
+    in_float64 = sample.astype(np.float64)
+    check_magnitude(in_float64)
+    distinct, _ = distinct_rows(in_float64)
+    first_rows: Matrix = in_float64[np.sort(distinct)[:count]]
     if len(distinct) <= count:
         return first_rows
 
     centres = dense(first_rows)
     for _ in range(rounds):
         checkpoint()
-        closeness = sample @ centres.T
-        closeness -= squared_lengths(centres) / 2
+        closeness = sample @ centres.T.astype(sample.dtype)
+        closeness -= (squared_lengths(centres) / 2).astype(sample.dtype)
         nearest = closeness.argmax(axis=1)
         sizes = np.bincount(nearest, minlength=count)
         shares = csr((1 / sizes[nearest], (nearest, np.arange(len(drawn)))), (count, len(drawn)))
-        centres = np.where(sizes[:, None] > 0, dense(shares @ sample), centres)
+        centres = np.where(sizes[:, None] > 0, dense(shares @ in_float64), centres)
     return centres
 
 
