@@ -32,14 +32,15 @@ def _costs(_context: Context, _option: Parameter, texts: list[str]) -> dict[str,
     return dict(map(_class_and_number, texts)) or None
 
 
+cost = option(
+    "--cost",
+    metavar="CLASS=W",
+    multiple=True,
+    callback=_costs,
+    help="What missing a row of this class costs. Other classes cost 1.",
+)
 _DECISION = (
-    option(
-        "--cost",
-        metavar="CLASS=W",
-        multiple=True,
-        callback=_costs,
-        help="What missing a row of this class costs. Other classes cost 1.",
-    ),
+    cost,
     option(
         "--min-recall", metavar="CLASS=R", callback=_target, help="Catch this share of a class."
     ),

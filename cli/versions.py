@@ -3,11 +3,12 @@
 import sys
 from typing import Any
 
-from click import BadParameter, argument, command, confirm, option
+from click import BadParameter, Choice, argument, command, confirm, option
 
 from ..models.store.listing import summaries
 from ..models.store.registry import PRODUCTION, SHADOW, Registry
-from . import options
+from ..training.settings import CHOICES
+from . import options, threshold
 from .cards import print_version
 from .output import announce, percent, print_json, print_table, say
 
@@ -71,6 +72,8 @@ def show(model: str, store: str | None, as_json: bool) -> None:
 @option("--shadow", is_flag=True, help="Only score it beside production, and count disagreements.")
 @option("--canary", type=float, metavar="PERCENT", help="Only give it this share of the requests.")
 @option("--if-better", metavar="FILE", help="Refuse if it does worse than production here.")
+@option("--metric", type=Choice(CHOICES["metric"]), help="What --if-better compares.")
+@threshold.cost
 @options.reading
 @options.store
 @options.json
@@ -80,6 +83,8 @@ def promote(
     shadow: bool,
     canary: float | None,
     if_better: str | None,
+    metric: str | None,
+    cost: dict[str, float] | None,
     store: str | None,
     as_json: bool,
     **reading: Any,
@@ -89,6 +94,10 @@ def promote(
         raise BadParameter(f"Name a version, such as {model}:2 or {model}:latest.")
     if [alias != PRODUCTION, shadow, canary is not None].count(True) > 1:
         raise BadParameter("Give only one of --alias, --shadow and --canary.")
+    if (metric or cost) and not if_better:
+        raise BadParameter("--metric and --cost are for --if-better.")
+    if metric and cost:
+        raise BadParameter("Give only one of --metric and --cost.")
     if shadow:
         alias = SHADOW
     registry = Registry(store)
@@ -96,9 +105,16 @@ def promote(
     tag = f"{name}:{version}"
     if if_better:
         from ..tables.table import ReadOptions
-        from ..training.assessment.evaluation import check_not_worse
+        from ..training.assessment.promotion import check_not_worse
 
-        check_not_worse(registry.load(tag), registry.load(name), if_better, ReadOptions(**reading))
+        check_not_worse(
+            registry.load(tag),
+            registry.load(name),
+            if_better,
+            ReadOptions(**reading),
+            metric=metric,
+            cost=cost,
+        )
     if canary is None:
         registry.promote(tag, alias)
         announce(name, version, f"is now {alias}", as_json, alias=alias)

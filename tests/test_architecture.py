@@ -27,7 +27,7 @@ MAY_IMPORT = {
     "pages": [],
     "models": ["compute", "errors"],
     "tables": ["compute", "errors", "models"],
-    "monitoring": ["compute", "errors", "models", "tables"],
+    "monitoring": ["compute", "errors", "models", "pages", "tables"],
     "training": ["compute", "errors", "models", "pages", "tables"],
     "service": ["compute", "errors", "models", "monitoring.log", "tables.cells.notation"],
     "batch": ["compute", "errors", "models", "monitoring.log", "tables"],

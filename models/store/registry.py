@@ -43,7 +43,6 @@ class Registry:
         self._backend = open_backend(store)
         self._records = Records(self._backend)
         self.location = self._backend.location
-        self.check_free = self.check_can_add  # TRANSITIONAL
 
     def names(self) -> list[str]:
         return sorted(name for name in self._backend.names() if self.versions(name))

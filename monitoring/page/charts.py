@@ -1,8 +1,4 @@
-"""Where each mark of the page's charts goes.
-
-Places are percentages of the plot, from its top left, so a chart fits any screen while its text
-keeps its size.
-"""
+"""Where each mark of the page's charts goes. Places are percentages, as in pages/axes.py."""
 
 import math
 from collections import Counter
@@ -10,20 +6,14 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from ...pages.axes import Axis, Scale, Tick
+from ...pages.rendering import COLOURS, GREY
 from ..results import ColumnDrift, DayResult, Findings, VersionResult
 
-_COLOURS = ("#2563c9", "#e07b14", "#1a936f", "#c93a6b", "#7a52c7", "#8a6d1f", "#0e9bb5")
-_OTHERS_COLOUR = "#a9b3c4"
 _MOST_DAYS = 90
 _MOST_DAY_TICKS = 4
-_MOST_VALUE_TICKS = 5
 _BAR_SHARE = 0.8  # of a day's width
 _WIDEST_BAR = 16.0
-
-
-class Tick(NamedTuple):
-    place: float
-    text: str
 
 
 class Bar(NamedTuple):
@@ -49,7 +39,7 @@ class Line(NamedTuple):
 
 @dataclass(kw_only=True)
 class Chart:
-    ticks: list[Tick]
+    up: Axis
     legend: dict[str, str]  # the colour of each name
     bars: list[Bar] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
@@ -68,10 +58,10 @@ class Days:
         self.bar_width = min(_BAR_SHARE * self.width, _WIDEST_BAR)
         step = math.ceil(count / _MOST_DAY_TICKS)
         named = self.dates[step // 2 :: step]
-        self.ticks = [Tick(self.x(day), f"{day:%b} {day.day}") for day in named]
+        self.axis = Axis("day", [Tick(self.x(day), f"{day:%b} {day.day}") for day in named])
 
         order = [findings.drift_version, *(found.version for found in reversed(findings.versions))]
-        self._colours = dict(zip(dict.fromkeys(order), _COLOURS, strict=False))
+        self._colours = dict(zip(dict.fromkeys(order), COLOURS, strict=False))
         self.versions = sorted({found.version for found in self.results})
         self.legend = {f"version {version}": self.colour(version) for version in self.versions}
 
@@ -79,43 +69,22 @@ class Days:
         return ((day - self.dates[0]).days + 0.5) * self.width
 
     def colour(self, version: int) -> str:
-        return self._colours.get(version, _OTHERS_COLOUR)
+        return self._colours.get(version, GREY)
 
     def of(self, version: int) -> list[DayResult]:
         return [found for found in self.results if found.version == version]
-
-
-class _Scale:
-    """A vertical axis that spans some values, from one round number to another."""
-
-    def __init__(self, low: float, high: float, least_step: float) -> None:
-        wanted = max((high - low) / _MOST_VALUE_TICKS, least_step)
-        power = 10.0 ** math.floor(math.log10(wanted))
-        step = next(power * times for times in (1, 2, 5, 10) if power * times >= wanted)
-        last = max(math.ceil(round(high / step, 6)), 1)
-        first = min(math.floor(round(low / step, 6)), last - 1)
-        self._values = [step * index for index in range(first, last + 1)]
-
-    def y(self, value: float) -> float:
-        return 100 * (self._values[-1] - value) / (self._values[-1] - self._values[0])
-
-    def ticks(self, form: str) -> list[Tick]:
-        return [Tick(self.y(value), format(value, form)) for value in self._values]
-
-    def bar(self, x: float, *, base: float, size: float, colour: str, title: str) -> Bar:
-        top = self.y(base + size)
-        return Bar(x, top, self.y(base) - top, colour, title)
 
 
 def traffic(days: Days) -> Chart:
     totals: Counter[date] = Counter()
     for found in days.results:
         totals[found.day] += found.rows
-    scale = _Scale(0, max(totals.values()), least_step=1)
-    chart = Chart(ticks=scale.ticks(",.0f"), legend=days.legend)
+    scale = Scale.around(0, max(totals.values()), least_step=1)
+    chart = Chart(up=scale.up("rows", ",.0f"), legend=days.legend)
     for found in reversed(days.results):
         totals[found.day] -= found.rows
-        bar = scale.bar(
+        bar = _bar(
+            scale,
             days.x(found.day),
             base=totals[found.day],
             size=found.rows,
@@ -134,8 +103,8 @@ def accuracy(days: Days) -> Chart | None:
             values.append(found.promised_accuracy)
     if not values:
         return None
-    scale = _Scale(min(values), max(values), least_step=0.01)
-    chart = Chart(ticks=scale.ticks(".0%"), legend=days.legend)
+    scale = Scale.around(min(values), max(values), least_step=0.01)
+    chart = Chart(up=scale.up("accuracy", ".0%"), legend=days.legend)
     for position, version in enumerate(days.versions):
         # Versions stand side by side, so that their intervals do not hide one another.
         nudge = ((position + 0.5) / len(days.versions) - 0.5) * days.bar_width / 2
@@ -159,11 +128,11 @@ def accuracy(days: Days) -> Chart | None:
 def class_shares(days: Days, version: VersionResult) -> Chart:
     """The commonest classes have colours of their own, and the rest share one."""
     commonest = sorted(version.classes, key=lambda found: found.rows, reverse=True)
-    colours = dict(zip((found.label for found in commonest), _COLOURS, strict=False))
-    scale = _Scale(0, 1, least_step=0.2)
-    chart = Chart(ticks=scale.ticks(".0%"), legend=dict(colours))
+    colours = dict(zip((found.label for found in commonest), COLOURS, strict=False))
+    scale = Scale.around(0, 1, least_step=0.2)
+    chart = Chart(up=scale.up("share of rows", ".0%"), legend=dict(colours))
     if len(commonest) > len(colours):
-        chart.legend[f"{len(commonest) - len(colours)} more classes"] = _OTHERS_COLOUR
+        chart.legend[f"{len(commonest) - len(colours)} more classes"] = GREY
     for found in days.of(version.version):
         shares = {each.label: each.share for each in found.classes}
         others = sum(share for label, share in shares.items() if label not in colours)
@@ -171,7 +140,7 @@ def class_shares(days: Days, version: VersionResult) -> Chart:
         for name, colour in chart.legend.items():
             size = shares.get(name, 0.0) if name in colours else others
             title = f"{found.day}, {name}: {size:.1%}"
-            bar = scale.bar(days.x(found.day), base=base, size=size, colour=colour, title=title)
+            bar = _bar(scale, days.x(found.day), base=base, size=size, colour=colour, title=title)
             chart.bars.append(bar)
             base += size
     return chart
@@ -182,3 +151,8 @@ def drift_by_day(
 ) -> dict[str, list[tuple[date, ColumnDrift]]]:
     measured = [found for found in days.of(version) if found.drift]
     return {column: [(found.day, found.drift[column]) for found in measured] for column in columns}
+
+
+def _bar(scale: Scale, x: float, *, base: float, size: float, colour: str, title: str) -> Bar:
+    top = scale.y(base + size)
+    return Bar(x, top, scale.y(base) - top, colour, title)

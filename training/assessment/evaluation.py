@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from ...compute.arrays import Floats, Ints
-from ...errors import InputError
 from ...models.held_out import HeldOut
 from ...models.inspection.drift import Drift
 from ...models.model import Model
@@ -22,20 +21,6 @@ def evaluate_all(
 ) -> list[dict[str, Any]]:
     with rereadable(source) as again:
         return [measure(m, read_test(again, m.schema, m.classes, options)) for m in models]
-
-
-def check_not_worse(candidate: Model, rival: Model, source: Any, options: ReadOptions) -> None:
-    """Compare by the metric that `rival` was tuned for, since the user relies on that one."""
-    metric = (rival.card["settings"].get("metric") or "accuracy").replace("-", "_")
-    results = evaluate_all([candidate, rival], source, options)
-    if any(result[metric] is None for result in results):
-        metric = "accuracy"
-    ours, theirs = (result[metric] for result in results)
-    if ours > theirs if metric == "log_loss" else ours < theirs:
-        raise InputError(
-            f"{candidate.tag} was not promoted: its {metric.replace('_', ' ')} is {ours:.4f}, "
-            f"which is worse than {theirs:.4f} for {rival.tag}."
-        )
 
 
 def measure(model: Model, test: Dataset) -> dict[str, Any]:
