@@ -1,4 +1,4 @@
-"""The default model beside LightGBM on 24 tables: quality, honesty, and the time to train and score.
+"""The default model beside LightGBM on 24 tables: its quality, and the time to train and score.
 
 A table's reference is the better of tuned LightGBM and the first release's default, as
 suite/reference.csv records them. A ratio is (error + 0.005) or (log loss + 0.01) over the

@@ -50,15 +50,18 @@ def learn_relevance(
 
     terms = _Terms(bank, features.var(axis=0), classes=len(counts))
     adam = _Adam(rate=_TRAVEL / steps, pooled=[terms.columns, terms.own])
-    path = []
+    path = [terms.log_weights()]
     for _ in range(steps):
         checkpoint()
         batch = next(batches)
         sharpness, ridge = np.exp(terms.values[terms.machine]).tolist()
         weighted = features[batch] * np.exp(terms.log_weights()).astype(np.float32)
-        gradient = leave_one_out_gradient(
-            weighted, labels[batch], ridge=ridge, sharpness=sharpness, biases=biases
-        )
+        try:
+            gradient = leave_one_out_gradient(
+                weighted, labels[batch], ridge=ridge, sharpness=sharpness, biases=biases
+            )
+        except np.linalg.LinAlgError:
+            break  # the rows are now further apart than float32 can follow
         biases -= _BIAS_RATE * gradient.biases
         terms.values -= adam.step(terms.slopes(gradient) + terms.penalty_slopes() / len(labels))
         path.append(terms.log_weights())

@@ -23,9 +23,8 @@ TILE_CELLS = 1 << 20  # a tile stays in the cache between its two products
 
 _TOLERANCE = 1e-4  # the share of the objective that is not worth another step
 _MAX_STEPS = 200
-_SAMPLE_ROWS_PER_FEATURE = 5
+_SAMPLE_ROWS_PER_FEATURE = 4
 _CURVATURE = 0.3  # of the loss, on average over rows: most are past the margin
-_ROUNDING = 3e-7  # of float32, which must not make the curvature negative
 _SURE_MARGIN = 20.0  # past this the loss is nothing, and would soon be subnormal
 
 
@@ -60,14 +59,12 @@ class SmoothProblem:
 
         count, width = design.shape
         drawn = np.random.default_rng(0).permutation(count)[: _SAMPLE_ROWS_PER_FEATURE * width]
-        sample = design[drawn]
-        self.centre = sample.mean(axis=0)
+        sample = design[drawn].astype(np.float64)  # float32 could make the curvature negative
+        self.centre = sample.mean(axis=0).astype(np.float32)
         design -= self.centre
         sample -= self.centre
         self.total_weight = float(weights.sum())
-        self.second_moments = (sample.T @ sample).astype(np.float64)
-        self.second_moments *= self.total_weight / len(sample)
-        self.second_moments.flat[:: width + 1] *= 1 + _ROUNDING * np.sqrt(width)
+        self.second_moments = sample.T @ sample * (self.total_weight / len(sample))
         step = max(1, TILE_CELLS // max(width, len(sides)))
         self.tiles = [slice(top, top + step) for top in range(0, count, step)]
 
