@@ -74,16 +74,9 @@ def _registry() -> Registry:
 
 @cache
 def _engine() -> "Engine":
-    from .inference.engine import Engine
+    from .assembly import start_engine
 
-    log = None
-    if _settings.log_to:
-        from .observers.prediction_log import PredictionLog
-
-        log = PredictionLog(_settings.log_to)
-    engine = Engine(_settings, _registry(), log)
-    engine.start()
-    return engine
+    return start_engine(_settings, _registry())
 
 
 # What a worker changes in its process
@@ -280,7 +273,9 @@ class SvmService:
     async def finish(self) -> None:
         if self._grpc_server:
             await self._grpc_server.stop()
-        _engine().stop()
+        log = _engine().log
+        if log:
+            log.close()
         _log_stream().drain(_LOG_DRAIN_SECONDS)
 
     # These answer a service that depends on this one, and give BentoML's client its methods.

@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
-from prometheus_client import REGISTRY, Counter, Histogram, Metric
+from prometheus_client import REGISTRY, Counter, Gauge, Histogram, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 
 _BY_VERSION = ("model", "version")
 _BY_ROUTE = ("route", "status", *_BY_VERSION)
 _BY_COLUMN = (*_BY_VERSION, "column")
 _CACHED_SERIES = 4096
+MAX_COLUMN_SERIES = 200  # of a version, since Prometheus has to keep each
 
 _SECONDS = Histogram(
     "svmserve_request_seconds",
@@ -28,6 +29,12 @@ UNUSUAL_CELLS = {
     "unseen": Counter("svmserve_unseen_categories", "Categories new since training.", _BY_COLUMN),
     "out_of_range": Counter("svmserve_out_of_range", "Numbers past training's range.", _BY_COLUMN),
 }
+DRIFT = Gauge(
+    "svmserve_drift",
+    "The population stability index of a column's latest rows against training.",
+    _BY_COLUMN,
+    multiprocess_mode="mostrecent",
+)
 
 LOGGED_ROWS = Counter("svmserve_logged_rows", "Predictions and labels written to the log.")
 DROPPED_ROWS = Counter("svmserve_dropped_rows", "Predictions and labels that the log lost.")

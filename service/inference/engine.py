@@ -15,7 +15,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TypeVar, cast
 
 from msgspec import Raw
 
@@ -23,8 +23,6 @@ from ...compute.threads import StoppedError, checkpoint, one_core, stopping_when
 from ...models.columns.rows import Rows
 from ...models.store.registry import Registry
 from ..faults import report_fault
-from ..observers.answered import Answered, Observer, count_in_metrics
-from ..observers.shadow import ShadowScorer
 from ..settings import MEGABYTE, ServiceSettings
 from .batcher import Batcher
 from .calls import Answer, Call, Inputs, Instances
@@ -32,12 +30,9 @@ from .capacity import Capacity, Share
 from .catalog import Catalog
 from .errors import AbandonedError, InvalidError
 from .limits import Limits
+from .observers import Answered, Log, Observer, count_in_metrics
 from .questions import answer_question, check_can_answer, warnings_about
 from .routing import Route, route_call
-from .watcher import StoreWatcher
-
-if TYPE_CHECKING:
-    from ..observers.prediction_log import PredictionLog  # it loads pyarrow
 
 Result = TypeVar("Result")
 
@@ -46,9 +41,7 @@ _THREADS = 2
 
 
 class Engine:
-    def __init__(
-        self, settings: ServiceSettings, registry: Registry, log: "PredictionLog | None" = None
-    ) -> None:
+    def __init__(self, settings: ServiceSettings, registry: Registry) -> None:
         self.settings = settings
         self.registry = registry
         self.catalog = Catalog(
@@ -57,27 +50,12 @@ class Engine:
         self.capacity = Capacity(
             slots=settings.max_in_flight, memory=int(settings.max_held_mb * MEGABYTE)
         )
-        self._limits = Limits(settings)
-        self._shadow_scorer = ShadowScorer(self._limits)
-        self.observers: list[Observer] = [count_in_metrics, self._shadow_scorer.observe]
-        self.log = log
-        if log:
-            self.observers.append(log.observe)
+        self.limits = Limits(settings)
+        self.observers: list[Observer] = [count_in_metrics]
+        self.log: Log | None = None
         self._batcher = Batcher(self._answer)
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="svmserve-request")
         self._has_sibling_workers = settings.worker_count > 1
-
-    def start(self) -> None:
-        """Load the models, and start the background threads."""
-        StoreWatcher(self.catalog).start()
-        self._shadow_scorer.start()
-        if self.log:
-            self.log.start()
-
-    def stop(self) -> None:
-        """Call this once the last reply has gone."""
-        if self.log:
-            self.log.close()
 
     async def infer(self, call: Call) -> Answer:
         """Small calls are answered on the event loop, and large ones on a thread."""
@@ -85,7 +63,7 @@ class Engine:
         call.model = route.version.model
         call.row_count = call.inputs.count_rows(call.model.schema)
         check_can_answer(call.model, call.question)
-        held_bytes = self._limits.check(call, route.version)
+        held_bytes = self.limits.check(call, route.version)
         self._settle_ids(call)
         if held_bytes:
             call.share.reserve(held_bytes)

@@ -12,8 +12,8 @@ from ...models.model import Model
 from ...models.store.registry import Registry, Stamp
 from ..faults import report_fault
 from ..metrics import LOAD_FAILURES
-from ..observers.counters import VersionCounters
 from ..rows.instances import InstanceReader
+from .counters import VersionCounters
 
 _RETRY_SECONDS = 5  # a failure may pass, as when the process ran out of memory
 

@@ -20,8 +20,21 @@ class _Everything(Collector):
         self._catalog = catalog
 
     def collect(self) -> Iterator[Metric]:
-        yield from metrics.collect()
+        for family in metrics.collect():
+            if family.name == "svmserve_drift":
+                _keep_loaded(family, self._catalog)
+            yield family
         yield _traffic_shares(self._catalog)
+
+
+def _keep_loaded(family: Metric, catalog: Catalog) -> None:
+    """The last drift of a version that has been replaced would keep an alert going for ever."""
+    loaded = {(stamp.name, str(stamp.version)) for stamp in catalog.versions()}
+    family.samples = [
+        sample
+        for sample in family.samples
+        if (sample.labels["model"], sample.labels["version"]) in loaded
+    ]
 
 
 def _traffic_shares(catalog: Catalog) -> Metric:

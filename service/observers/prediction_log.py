@@ -9,8 +9,8 @@ from ...monitoring.log.writer import LogWriter
 from .. import metrics
 from ..faults import report_fault
 from ..inference.errors import BusyError, InvalidError
+from ..inference.observers import Answered
 from ..rows.envelope import Feedback, RowId
-from .answered import Answered
 
 _CLOSING_SECONDS = 5
 _BYTES_PER_ID = 80  # as a Python string, beyond its text in the request
@@ -27,7 +27,6 @@ class PredictionLog:
             on_dropped=metrics.DROPPED_ROWS.inc,
             on_error=_report,
         )
-        self.new_ids = self._writer.id_maker.make
 
     def start(self) -> None:
         self._writer.start()
@@ -36,6 +35,9 @@ class PredictionLog:
         unwritten_rows = self._writer.close(_CLOSING_SECONDS)
         if unwritten_rows:
             _report(f"{unwritten_rows} rows were still unwritten at shutdown.")
+
+    def new_ids(self, count: int) -> list[str]:
+        return self._writer.id_maker.make(count)
 
     def observe(self, answered: Answered) -> None:
         ids: list[RowId] = []

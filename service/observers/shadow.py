@@ -15,8 +15,8 @@ from ..faults import repeat_in_background
 from ..inference.calls import Inputs, Question
 from ..inference.limits import Limits
 from ..inference.loaded import LoadedModel
+from ..inference.observers import Answered
 from ..inference.questions import answer_question
-from .answered import Answered
 
 _PAUSE_SECONDS = 0.05  # polling spares each call the cost of waking the thread
 _MAX_WAITING_BYTES = 1 << 25

@@ -117,6 +117,16 @@ def test_workers_end_when_their_supervisor_is_killed(churn, store):
                 worker.kill()
 
 
+def test_live_drift_names_the_column_while_its_version_is_loaded(store):
+    train_linear(people(2000))
+    rows = people(1000, seed=1).assign(income=lambda table: table.income + 15_000)
+    with serving(store) as server:
+        server.ask(*rows.to_dict("records"))
+        assert wait_for(lambda: metric(server, "drift", column="income")) > 0.5
+        train_linear(promote=True)
+        wait_for(lambda: metric(server, "drift") is None)
+
+
 def test_a_shadow_is_compared_and_never_answers(cli, churn, store):
     opposite = train_linear(people().replace({"label": {"yes": "no", "no": "yes"}}), drop="region")
     rows = people(50, seed=1).to_dict("records")

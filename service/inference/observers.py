@@ -1,13 +1,15 @@
 """Observers hear of every answer, and can neither change it nor make it fail."""
 
 from collections.abc import Callable, Sequence
+from typing import Protocol
 
 from msgspec import Struct
 
 from ...models.columns.rows import Rows
 from ...models.inspection.unusual import UnusualCells
-from ..inference.calls import Answer, Call, Inputs
-from ..inference.routing import Route
+from ..rows.envelope import Feedback, RowId
+from .calls import Answer, Call, Inputs
+from .routing import Route
 
 
 class Answered(Struct, kw_only=True):
@@ -24,6 +26,17 @@ class Answered(Struct, kw_only=True):
 # It is called on the event loop or on a request's thread, before the reply is sent. So it must be
 # safe for threads, and leave any slow work to a thread of its own.
 Observer = Callable[[Answered], None]
+
+
+class Log(Protocol):
+    """What the prediction log does besides observing."""
+
+    def new_ids(self, count: int) -> Sequence[RowId]: ...
+
+    def add_feedback(self, name: str, feedback: Feedback) -> None: ...
+
+    def close(self) -> None:
+        """Write what is held. Call this once the last reply has gone."""
 
 
 def count_in_metrics(answered: Answered) -> None:

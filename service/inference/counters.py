@@ -9,9 +9,6 @@ from ...models.inspection.unusual import UnusualCells
 from ...models.model import Model
 from .. import metrics
 
-# Each named column is one more series for Prometheus to keep. Any later ones share one, unnamed.
-_MAX_COLUMN_SERIES = 200
-
 
 class VersionCounters:
     """All but the series of columns are made at once, so that they show as 0 before they grow."""
@@ -39,7 +36,7 @@ class VersionCounters:
 
     def _series(self, kind: str, column: int) -> Counter:
         if (kind, column) not in self._named:
-            if len(self._named) >= _MAX_COLUMN_SERIES:
+            if len(self._named) >= metrics.MAX_COLUMN_SERIES:
                 return self._unnamed[kind]
             name = self._column_names[column]
             self._named[kind, column] = metrics.UNUSUAL_CELLS[kind].labels(*self._version, name)
