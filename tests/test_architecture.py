@@ -137,7 +137,7 @@ def test_no_folder_has_more_than_about_a_dozen_files():
 
 def test_every_library_that_is_imported_is_declared():
     extras = PROJECT["project"]["optional-dependencies"]
-    lines = [*PROJECT["project"]["dependencies"], *extras["dask"], *extras["s3"]]
+    lines = [*PROJECT["project"]["dependencies"], *extras["dask"], *extras["grpc"], *extras["s3"]]
     declared = {canonicalize_name(Requirement(line).name) for line in lines}
     distributions = packages_distributions()
     libraries = {name.partition(".")[0] for _, name in imports()}
