@@ -139,13 +139,19 @@ def load(model: str, store: str | Path | None = None) -> Predictor:
 
 
 def train(
-    data: Any,
+    data: Any = None,
     target: Any = None,
     *,
     name: str | None = None,
     test: Any = None,
     store: str | Path | None = None,
     promote: bool = False,
+    # Retraining
+    like: str | None = None,
+    log: str | Path | None = None,
+    labels: Any = None,
+    id: str = "id",
+    since: str | None = None,
     # The columns
     drop: str | Sequence[str] = (),
     number: str | Sequence[str] = (),
@@ -195,6 +201,8 @@ def train(
         test: Labelled rows to measure the model on.
         store: The folder or s3:// URL of the models.
         promote: Put the new version in production.
+        like: A version whose name, columns and options to reuse, where no others are given.
+        log, labels, id, since: With `like`, also learn from a log, as `monitor` reads it.
         drop: Columns to leave out.
         number, category: Columns to use as that kind, whatever they look like.
         weight: The column of row weights.
@@ -220,6 +228,7 @@ def train(
     # Serving and scoring load none of training.
     from .training.assessment.evaluation import measure
     from .training.card import given_options
+    from .training.like import Recipe, check_sources, inherit, read_like
     from .training.pipeline import train_model
 
     settings = Settings(
@@ -243,7 +252,7 @@ def train(
         ),
     )
     settings.resolved()  # a wrong setting costs no time
-    target, labels = _name_or_labels(target, data)
+    target, own_labels = _name_or_labels(target, data)
     roles = Roles(
         target,
         drop=_listed(drop),
@@ -263,14 +272,29 @@ def train(
         header=header,
     )
     registry = Registry(store)
-    if not name and is_path(data):
+    check_sources(data, like=like, log=log, labels=labels, since=since)
+    original = None if like is None else registry.load(like)
+    if original is not None:
+        name = name or original.name
+        roles, reading, settings = inherit(original, Recipe(roles, reading, settings), data)
+    elif not name and is_path(data):
         name = _slug(str(data))
     if name:
         registry.check_can_add(name)
 
     if progress:
         progress("Reading", 0)
-    dataset = read_training(data, roles, reading, labels)
+    if original is None:
+        dataset = read_training(data, roles, reading, own_labels)
+    elif log is None:
+        dataset = read_like(original.schema, data, roles, reading, own_labels)
+    else:
+        from .monitoring.examples import read_examples
+
+        rows = read_examples(
+            original, log, roles, reading, earlier=data, labels=labels, id_column=id, since=since
+        )
+        dataset = read_like(original.schema, rows.data, rows.roles, rows.reading, rows.labels)
     test_set = None
     if test is not None:  # read before training, so that a bad test file costs no time
         test_set = read_test(test, dataset.schema, dataset.classes, reading)

@@ -3,7 +3,7 @@
 from dataclasses import fields
 from typing import Any
 
-from click import BadParameter, Choice, argument, command, option
+from click import BadParameter, Choice, UsageError, argument, command, option
 
 from ..errors import InputError
 from ..models.store.registry import Registry
@@ -17,11 +17,14 @@ _CHOICE = {name: Choice(values) for name, values in CHOICES.items()}
 
 
 @command()
-@argument("file", help="The table to learn from, or - for standard input.")
+@argument("file", required=False, help="The table to learn from, or - for standard input.")
 @option("--target", metavar="COLUMN", help="The column to predict.")
 @option("--name", help="The model's name. [default: the file's]")
 @option("--test", metavar="FILE", help="A labelled file to measure the model on.")
 @options.promote
+@option("--like", metavar="MODEL", help="Reuse this version's name, columns and options.")
+@option("--log", metavar="FOLDER|URL", help="With --like: learn from this log's labelled rows.")
+@options.labelling
 @option("--drop", metavar="COLUMN", multiple=True, help="Leave this column out.")
 @option("--number", metavar="COLUMN", multiple=True, help="Use this column, as numbers.")
 @option("--category", metavar="COLUMN", multiple=True, help="Use this column, as categories.")
@@ -49,11 +52,13 @@ _CHOICE = {name: Choice(values) for name, values in CHOICES.items()}
 @options.store
 @options.json
 @without_pandas()
-def train(file: str, as_json: bool, **given: Any) -> None:
+def train(file: str | None, id_column: str, as_json: bool, **given: Any) -> None:
     """Tune and train an SVM on a table, and store it as a new version.
 
     Any of -C, --gamma, --sigma, --scale, --pca, --loss and --multiclass gives the textbook model.
     """
+    if file is None and given["log"] is None:
+        raise UsageError("Give a FILE to learn from, or --like and --log.")
     threshold.checked_policy(given)
     settings = {field.name: given[field.name] for field in fields(Settings) if field.name in given}
     try:
@@ -64,7 +69,7 @@ def train(file: str, as_json: bool, **given: Any) -> None:
     with progress_bar() as progress:
         from .. import api
 
-        trained = api.train(file, progress=progress, **given)
+        trained = api.train(file, id=id_column, progress=progress, **given)
     print_version(Registry(given["store"]), trained.name, trained.version, as_json)
 
 

@@ -15,8 +15,9 @@ import pyarrow as pa
 from ..compute.arrays import Array, Ints
 from ..compute.compiler import compiled
 from ..errors import InputError
-from ..models.columns.spelling import cell_text, normal_spelling
+from ..models.columns.spelling import Label, cell_text, normal_spelling
 from ..tables.cells.conversion import as_text, distinct, text_of_values
+from ..tables.cells.labels import BLANK, UNKNOWN, match_labels
 from ..tables.names import find_column, listed
 from ..tables.sources import open_table, parts_of
 from ..tables.streams import naming
@@ -103,6 +104,21 @@ def read_labels(
             yield from _file_parts(file)
 
     return Labels(parts())
+
+
+def label_meanings(
+    labels: Sequence[str], classes: Sequence[Label]
+) -> tuple[list[str | None], Ints]:
+    """All that a label can mean, and the place among those of each label, and then of NO_LABEL.
+
+    The first meaning is None, for a blank. The classes follow, however a label spells them, and
+    then the labels that are no class.
+    """
+    found, _ = match_labels(pa.array([*labels, None], pa.string()), classes, ())
+    unknown = np.flatnonzero(found == UNKNOWN)
+    meanings = np.where(found == BLANK, 0, found + 1)
+    meanings[unknown] = 1 + len(classes) + np.arange(len(unknown))
+    return [None, *map(cell_text, classes), *(labels[at] for at in unknown)], meanings
 
 
 def hash_ids(ids: pa.Array) -> Array:

@@ -1,7 +1,7 @@
 """Counts of logged rows, made a table at a time, which can be added up."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
@@ -13,14 +13,13 @@ import pyarrow.compute as pc
 
 from ..compute.arrays import Floats, Ints
 from ..errors import NotFoundError
-from ..models.columns.spelling import Label, cell_text
+from ..models.columns.spelling import Label
 from ..models.inspection.drift import Drift
 from ..models.model import Model
 from ..models.store.registry import Registry
-from ..tables.cells.labels import BLANK, UNKNOWN, match_labels
 from .drift import count_rows
 from .intervals import share_interval
-from .labels import Labels
+from .labels import Labels, label_meanings
 from .log.reader import rows_of
 
 _DRIFT_ROWS = 5000  # of each table; more would not change a histogram's shares
@@ -91,7 +90,7 @@ class RowCounter:
         self._meanings = cache(self._match)
 
     def count(self, table: pa.Table) -> list[Counted]:
-        return [self._count_version(version, own) for version, own in by_version(table)]
+        return [self._count_version(version, own) for version, own in _by_version(table)]
 
     def _count_version(self, version: int, table: pa.Table) -> Counted:
         model = self.model(version)
@@ -133,22 +132,7 @@ class RowCounter:
         return label_meanings(self._labels.texts, classes)
 
 
-def label_meanings(
-    labels: Sequence[str], classes: Sequence[Label]
-) -> tuple[list[str | None], Ints]:
-    """All that a label can mean, and the place among those of each label, and then of NO_LABEL.
-
-    The first meaning is None, for a blank. The classes follow, however a label spells them, and
-    then the labels that are no class.
-    """
-    found, _ = match_labels(pa.array([*labels, None], pa.string()), classes, ())
-    unknown = np.flatnonzero(found == UNKNOWN)
-    meanings = np.where(found == BLANK, 0, found + 1)
-    meanings[unknown] = 1 + len(classes) + np.arange(len(unknown))
-    return [None, *map(cell_text, classes), *(labels[at] for at in unknown)], meanings
-
-
-def by_version(table: pa.Table) -> Iterator[tuple[int, pa.Table]]:
+def _by_version(table: pa.Table) -> Iterator[tuple[int, pa.Table]]:
     versions = pc.unique(table["version"]).to_pylist()
     if len(versions) == 1:
         yield versions[0], table

@@ -70,8 +70,15 @@ class Dataset:
 def read_training(source: Any, roles: Roles, options: ReadOptions, labels: Any = None) -> Dataset:
     """Learn a schema from a table, and read the table by it."""
     whole = read_whole(source, options, roles.target, labels)
+    return dataset_of(whole, source, roles, options, has_labels=labels is not None)
+
+
+def dataset_of(
+    whole: WholeTable, source: Any, roles: Roles, options: ReadOptions, *, has_labels: bool
+) -> Dataset:
+    """With `has_labels`, the target is the last column."""
     table = whole.table
-    target = len(table.names) - 1 if labels is not None else find_target(table, roles.target)
+    target = len(table.names) - 1 if has_labels else find_target(table, roles.target)
     whole, vector_names = with_vector_files(whole, roles.vector)
     roles = replace(roles, vector=vector_names)
     table = whole.table

@@ -1,7 +1,7 @@
 """Each column's histogram in training, against which later rows are compared.
 
-A *gauge* is one number that stands for a column in a row, and is NaN for a blank. A column of many
-numbers, such as a vector, also has a few fixed projections as gauges.
+A *gauge* is one number that stands for a column in a row, and is NaN for a blank: a number, a
+category's index, a text's length. A vector has several: its first number and a few projections.
 """
 
 from collections.abc import Iterator
@@ -46,7 +46,10 @@ def profile_of(schema: Schema, rows: Rows, rng: "np.random.Generator") -> list[H
 def gauges(schema: Schema, rows: Rows) -> Iterator[tuple[str, Floats]]:
     """Each gauge's column and values, in the order of a profile."""
     for column, first in zip(schema.columns, schema.cell_starts.tolist(), strict=False):
-        yield column.name, np.asarray(rows.cells[:, first], dtype=np.float64)
+        values = np.asarray(rows.cells[:, first], dtype=np.float64)
+        if column.advances:  # a date is expected to move on, so only its blanks count
+            values = np.where(np.isnan(values), np.nan, 0.0)
+        yield column.name, values
         if column.cells > 1:
             cells = rows.cells[:, first : first + column.cells]
             for projected in (cells @ _directions(np.arange(column.cells))).T:

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from ...compute.arrays import Array, Floats, Ints, Sparse
 from ...models.columns.rows import Rows
-from ...models.columns.schema import Originals
+from ...models.columns.schema import Originals, Schema
 from ...models.columns.spelling import cell_text
 from ...models.model import Model
 
@@ -75,11 +75,16 @@ def prediction_table(
         columns["confidence"] = pa.array(probabilities[np.arange(len(rows)), labels])
         for label, column in zip(classes, probabilities.T, strict=True):
             columns[PROBABILITY_PREFIX + label] = pa.array(column)
-    for name, values in model.schema.decode(rows, originals).items():
+    return pa.table(columns | input_columns(model.schema, rows, originals))
+
+
+def input_columns(schema: Schema, rows: Rows, originals: Originals) -> dict[str, pa.Array]:
+    columns = {}
+    for name, values in schema.decode(rows, originals).items():
         columns[INPUT_PREFIX + name] = _input_column(values)
-    if model.schema.sparse_width and rows.sparse is not None:
+    if schema.sparse_width and rows.sparse is not None:
         columns |= _sparse_columns(rows.sparse)
-    return pa.table(columns)
+    return columns
 
 
 def feedback_table(*, time: float, ids: Sequence[object], labels: Sequence[object]) -> pa.Table:

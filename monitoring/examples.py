@@ -1,0 +1,167 @@
+"""The labelled rows of a log as a table to train on, alone or after those of a file."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from ..compute.arrays import Ints
+from ..errors import InputError
+from ..models.columns.spelling import Label
+from ..models.model import Model
+from ..tables.cells.conversion import as_text, from_values
+from ..tables.collect import join, parse_all
+from ..tables.dataset import Roles
+from ..tables.names import listed
+from ..tables.reader import Reader
+from ..tables.sources import open_table, parts_of
+from ..tables.table import ReadOptions
+from .labels import NO_LABEL, LabelFile, Labels, label_meanings, read_labels
+from .log.location import LogLocation
+from .log.reader import map_tables, sparse_features
+from .log.records import INPUT_PREFIX, SPARSE_INDICES, SPARSE_VALUES, TIME, input_columns
+from .periods import start_of
+
+log = logging.getLogger(__name__)
+
+
+class Examples(NamedTuple):
+    """A table that has the target, or sparse rows and their labels, and how to read them."""
+
+    data: Any
+    labels: pa.Array | None
+    roles: Roles
+    reading: ReadOptions
+
+
+def read_examples(
+    model: Model,
+    log_location: str | Path,
+    roles: Roles,
+    reading: ReadOptions,
+    *,
+    earlier: Any,
+    labels: Any,
+    id_column: str,
+    since: str | None,
+) -> Examples:
+    """`earlier` is any labelled table to put first, and `labels` any table of labels by id."""
+    schema = model.schema
+    if roles.target not in (None, schema.target):
+        raise InputError(f"The labels of this log are those of {schema.target!r}.")
+    location = LogLocation(log_location)
+    start = start_of(since)
+    file = None
+    if labels is not None:
+        plainly = ReadOptions(missing=reading.missing)
+        file = LabelFile(source=labels, id_column=id_column, target=schema.target, reading=plainly)
+    known = read_labels(location, model.name, since=start, file=file)
+    parts = [_logged_part(model, location, known, start)]
+    if earlier is not None:
+        parts = [*_file_parts(model, earlier, reading), *parts]
+    table = _joined(parts)
+
+    for role in ("weight", "group"):
+        name = getattr(roles, role)
+        if name is not None and name not in schema.names:
+            log.info("The log lacks the column %r, so rows have no %s.", name, role)
+            roles = replace(roles, **{role: None})  # type: ignore[arg-type]
+    reading = ReadOptions(missing=reading.missing)
+    classes = _as_classes(table["label"].combine_chunks(), model.classes)
+    if schema.sparse_width:
+        return Examples(sparse_features(table, schema.sparse_width), classes, roles, reading)
+    columns = {name: table[INPUT_PREFIX + name] for name in schema.names}
+    if roles.time is not None:  # if it is no input, the time of the request stands in for it
+        columns.setdefault(roles.time, table["time"].cast(pa.int64()))
+    return Examples(pa.table({**columns, schema.target: classes}), None, roles, reading)
+
+
+def _logged_part(
+    model: Model, location: LogLocation, known: Labels, since: datetime | None
+) -> pa.Table:
+    """The last row of each labelled id, since a repeat could land on both sides of a fold."""
+    inputs = [INPUT_PREFIX + name for name in model.schema.names]
+    if model.schema.sparse_width:
+        inputs = [SPARSE_INDICES, SPARSE_VALUES]
+    texts = pa.array(known.texts, pa.string())
+
+    def labelled(table: pa.Table) -> pa.Table:
+        codes = known.find(table["id"])
+        rows = np.flatnonzero(codes != NO_LABEL)
+        return table.take(rows).append_column("label", texts.take(codes[rows]))
+
+    parts = []
+    unfit = 0
+    for part in map_tables(labelled, location, "predictions", model.name, since):
+        if set(inputs) <= set(part.column_names):
+            parts.append(part.select(["time", "id", "label", *inputs]))
+        else:
+            unfit += part.num_rows
+    if unfit:
+        log.info("Labelled rows left out, as their version lacked a column: %d.", unfit)
+    if not any(part.num_rows for part in parts):
+        raise InputError(
+            f"{location.name} has no labelled rows for {model.tag}: "
+            "send feedback, or give a file of labels."
+        )
+    table = _joined(parts).sort_by("time")
+    return table.take(_last_of_each(table["id"].combine_chunks())).drop_columns("id")
+
+
+def _last_of_each(ids: pa.Array) -> Ints:
+    codes = ids.dictionary_encode().indices.to_numpy()
+    _, from_end = np.unique(codes[::-1], return_index=True)
+    return np.sort(len(codes) - 1 - from_end)
+
+
+def _file_parts(model: Model, source: Any, reading: ReadOptions) -> Iterator[pa.Table]:
+    """A file's rows as the log would hold them, so that its own notation is left behind."""
+    schema = model.schema
+    for part in parts_of(source):
+        with open_table(part, reading, schema) as table:
+            reader = Reader.match(schema, table, keep=[schema.target])
+            chunks = parse_all(table, reader.wanted)
+        for chunk in chunks:
+            parsed = reader.convert(chunk, allow_blank=True)
+            if parsed.errors:
+                raise InputError(f"{table.source}: {next(iter(parsed.errors.values()))}.")
+            yield pa.table(
+                {
+                    "time": pa.array(np.zeros(len(parsed.rows), np.int64), TIME),
+                    "label": as_text(chunk.columns[reader.kept[0]]),
+                    **input_columns(schema, parsed.rows, partial(reader.originals, chunk)),
+                }
+            )
+
+
+def _joined(parts: Sequence[pa.Table]) -> pa.Table:
+    """Versions may differ in the type of a column."""
+    names = parts[0].column_names
+    return pa.table({name: join([part[name].combine_chunks() for part in parts]) for name in names})
+
+
+def _as_classes(texts: pa.Array, classes: Sequence[Label]) -> pa.Array:
+    """Labels in the spelling and the type of the model's classes, which its callers expect."""
+    encoded = texts.dictionary_encode()
+    meanings, places = label_meanings(encoded.dictionary.to_pylist(), classes)
+    new: list[Any] = meanings[1 + len(classes) :]
+    if new:
+        log.info("The labels add these classes: %s.", listed(new))
+    if not any(isinstance(label, str) for label in classes):
+        with suppress(ValueError):
+            new = [_as_number(text) for text in new]
+    values = from_values([None, *classes, *new])
+    return values.take(places[encoded.indices.fill_null(NO_LABEL).to_numpy()])
+
+
+def _as_number(text: str) -> float:
+    if text.strip().lstrip("-").isdecimal():
+        return int(text)
+    return float(text)

@@ -1,0 +1,191 @@
+"""Training a successor to a version: with its options, on its columns, for its callers."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+from msgspec import structs
+
+from ..errors import InputError
+from ..models.columns.schema import Column, Schema
+from ..models.model import Model
+from ..tables.cells.categories import tidy_texts
+from ..tables.cells.conversion import distinct, text_of_values
+from ..tables.cells.guessing import LEARNERS
+from ..tables.collect import WholeTable, read_whole
+from ..tables.dataset import Dataset, Roles, dataset_of
+from ..tables.inputs import is_path
+from ..tables.names import find_column, find_columns, listed, names_for_model
+from ..tables.table import ReadOptions
+from .card import given_options
+from .settings import Policy, Settings
+
+_SINGLE_ROLES = ("weight", "group", "time")
+# What a column has learnt about its callers and their files, which new rows may not show again.
+_KEPT_FIELDS = ("blanks", "unit", "day_first")
+
+log = logging.getLogger(__name__)
+
+
+class Recipe(NamedTuple):
+    roles: Roles
+    reading: ReadOptions
+    settings: Settings
+
+
+def check_sources(data: Any, *, like: Any, log: Any, labels: Any, since: Any) -> None:
+    if log is not None and like is None:
+        raise InputError("To learn from a log, name the model whose log it is with --like.")
+    if log is None and (labels is not None or since is not None):
+        raise InputError("--labels and --since choose the rows of a log, so they need --log.")
+    if log is None and data is None:
+        raise InputError("Give a table to learn from, or --like and --log.")
+
+
+def inherit(original: Model, given: Recipe, source: Any) -> Recipe:
+    """The `given` options, and those of the original that they neither replace nor contradict."""
+    options = _options_of(original)
+    single_roles = {name: getattr(given.roles, name) or options.get(name) for name in _SINGLE_ROLES}
+    # The other roles show in the schema, which does not tell that spellings were kept apart.
+    still_read = {*original.schema.names, original.schema.target} - _named_in(given.roles)
+    exact = [name for name in options.get("category", ()) if name in still_read]
+    roles = replace(given.roles, category=(*given.roles.category, *exact), **single_roles)
+
+    reading: dict[str, Any] = {"missing": original.schema.missing}
+    old_file = original.card["data"].get("file")
+    if old_file and is_path(source) and PurePath(old_file).suffixes == PurePath(source).suffixes:
+        reading |= _own_options(ReadOptions, options)
+    return Recipe(
+        roles=roles,
+        reading=ReadOptions(**reading | given_options(given.reading)),
+        settings=_inherit_settings(options, given.settings),
+    )
+
+
+def read_like(
+    original: Schema, source: Any, roles: Roles, reading: ReadOptions, labels: Any
+) -> Dataset:
+    """Read a table into the original's columns, in their order, and those that the user names."""
+    if labels is None:
+        roles = replace(roles, target=roles.target or original.target)
+    whole = read_whole(source, reading, roles.target, labels)
+    if whole.sparse is None:
+        whole, roles = _arranged(whole, roles, original, has_labels=labels is not None)
+    elif whole.sparse.shape[1] < original.width + original.first_index and not whole.table.typed:
+        whole.sparse.resize(whole.sparse.shape[0], original.width + original.first_index)
+    data = dataset_of(whole, source, roles, reading, has_labels=labels is not None)
+    return replace(data, schema=_for_callers_of(original, data.schema, is_file=is_path(source)))
+
+
+def _options_of(model: Model) -> dict[str, Any]:
+    if "options" in model.card:
+        return model.card["options"]
+    log.info("%s does not record its options, so only its columns and aims are reused.", model.tag)
+    settings = model.card["settings"]
+    options = {"class_weight": settings.get("class_weight")}
+    if settings.get("metric") != "accuracy":
+        options["metric"] = settings.get("metric")
+    for column, reason in model.card["data"].get("left_out", {}).items():
+        role = {"the weights": "weight", "the groups": "group"}.get(reason)
+        if role:
+            options[role] = column
+    return options
+
+
+def _own_options(kind: Any, options: Mapping[str, Any]) -> dict[str, Any]:
+    names = [field.name for field in fields(kind)]
+    return {name: options[name] for name in names if options.get(name) is not None}
+
+
+def _inherit_settings(options: Mapping[str, Any], given: Settings) -> Settings:
+    inherited = _own_options(Settings, options)
+    if inherited.get("C") == "inf":
+        inherited["C"] = float("inf")
+    for name in given_options(given):
+        inherited.pop(name, None)
+    settings = given
+    for name in [*inherited, *inherited]:  # twice, since one may need another that comes later
+        wider = replace(settings, **{name: inherited[name]})
+        try:
+            wider.resolved()
+        except InputError:
+            continue
+        settings = wider
+
+    policy = Policy(**_own_options(Policy, options))
+    if given.policy.moves_the_boundary:
+        policy = replace(given.policy, unsure_below=policy.unsure_below)
+    if given.policy.unsure_below is not None:
+        policy = replace(policy, unsure_below=given.policy.unsure_below)
+    return replace(settings, policy=policy)
+
+
+def _named_in(roles: Roles) -> set[str]:
+    return {name for role in ("drop", *LEARNERS) for name in getattr(roles, role)}
+
+
+def _arranged(
+    whole: WholeTable, roles: Roles, original: Schema, *, has_labels: bool
+) -> tuple[WholeTable, Roles]:
+    """With the original's inputs first, each of its own kind, and the other columns dropped."""
+    names = list(whole.table.names)
+    if not has_labels:
+        names = list(names_for_model(original, whole.table))
+    table = replace(whole.table, names=names)
+    inputs = [column for column in original.columns if column.name not in roles.drop]
+    if roles.vector:  # a vector may then come from a file of its own
+        inputs = [each for each in inputs if each.kind != "vector" or each.name in names]
+    positions = find_columns([column.name for column in inputs], names, table.source)
+    gone = set(original.names) - set(names)
+    roles = replace(roles, drop=[name for name in roles.drop if name not in gone])
+
+    columns = list(whole.columns)
+    named = _named_in(roles)
+    for column, position in zip(inputs, positions, strict=True):
+        names[position] = column.name
+        if column.name not in named:
+            roles = replace(roles, **{column.kind: (*getattr(roles, column.kind), column.name)})
+            if column.kind == "category":  # as a guess would, and unlike a given category
+                values, places = distinct(columns[position], table.notation.missing)
+                columns[position] = text_of_values(tidy_texts(values, places, False)).take(places)
+
+    taken = set(positions)
+    others = [position for position in range(len(names)) if position not in taken]
+    wanted = [roles.target, roles.weight, roles.group, *(name for name in named if name in names)]
+    kept = {find_column(name, table) for name in wanted if name}
+    if has_labels:
+        kept.add(len(names) - 1)
+    unused = [names[position] for position in others if position not in kept]
+    new = [name for name in unused if name not in original.layout]
+    if new:
+        log.info("Leaving out %s, which the earlier version did not have.", listed(new))
+
+    order = positions + others
+    table = replace(table, names=[names[position] for position in order])
+    whole = replace(whole, table=table, columns=[columns[position] for position in order])
+    return whole, replace(roles, drop=(*roles.drop, *unused))
+
+
+def _for_callers_of(original: Schema, schema: Schema, *, is_file: bool) -> Schema:
+    """`schema`, made to accept whatever requests and files the original does."""
+    earlier = {column.name: column for column in original.columns}
+    columns = [_keeping_fields(column, earlier.get(column.name)) for column in schema.columns]
+    return structs.replace(
+        schema,
+        columns=tuple(columns),
+        layout=tuple(dict.fromkeys([*original.layout, *schema.layout])),
+        decimal=schema.decimal or original.decimal,
+        first_index=schema.first_index if is_file else original.first_index,
+    )
+
+
+def _keeping_fields(column: Column, earlier: Column | None) -> Column:
+    if earlier is None or earlier.kind != column.kind:
+        return column
+    kept = {}
+    for name in _KEPT_FIELDS:
+        if hasattr(column, name) and not getattr(column, name):
+            kept[name] = getattr(earlier, name)
+    return structs.replace(column, **kept)
