@@ -29,13 +29,18 @@ class Inputs:
         self.identities = [file.identity() for file in self.files]
 
     def tasks(
-        self, schema: Schema, keep: Callable[[Table], Sequence[str]], options: ReadOptions
+        self,
+        schema: Schema,
+        options: ReadOptions,
+        *,
+        keep: Sequence[str],
+        to_pass_on: Callable[[Table], Sequence[str]],
     ) -> Iterator[Task]:
         """At least one task, since even an output with no rows has its columns."""
         is_empty = True
         for index, file in enumerate(self.files):
             with open_table(file, options, schema, kept=keep) as table:
-                reader = Reader.match(schema, table, keep(table))
+                reader = Reader.match(schema, table, to_pass_on(table))
                 for piece in table.pieces([*reader.positions, *reader.kept]):
                     is_empty = False
                     done = (index + piece.done) / len(self.files)

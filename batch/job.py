@@ -98,7 +98,9 @@ def run_job(
         output.open() as file,
         _writer(file, scoring.encoder) as write,
     ):
-        tasks = inputs.tasks(model.schema, job.columns_to_pass_on, reading)
+        tasks = inputs.tasks(
+            model.schema, reading, keep=job.keep, to_pass_on=job.columns_to_pass_on
+        )
         for number, task, part, is_resumed in _finish_in_order(tasks, runner, saved):
             inputs.check_unchanged(task.file_index)
             if is_resumed:

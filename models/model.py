@@ -24,17 +24,12 @@ from .svm.multiclass import Rule, margin_shifts
 from .svm.scorer import Scorer
 
 
-class _Seen(float):  # TRANSITIONAL
-    pass
-
-
 @dataclass(frozen=True, eq=False)
 class Model(PickledAsFields):
     encoding: Encoding
     machine: Machine
     classes: tuple[Label, ...]
     rule: Rule  # how the machine's outputs become class scores
-    temperature: float | None = None  # TRANSITIONAL
     calibration: Calibration | None = None
     decision: DecisionRule = field(default_factory=DecisionRule)
     card: Card = field(default_factory=empty_card)
@@ -43,14 +38,6 @@ class Model(PickledAsFields):
     held_out: HeldOut | None = None
     name: str = ""  # a model gets its name and version from the registry
     version: int = 0
-
-    def __post_init__(self) -> None:  # TRANSITIONAL
-        if self.temperature and not isinstance(self.temperature, _Seen):
-            object.__setattr__(
-                self, "calibration", Calibration(temperature=float(self.temperature))
-            )
-        seen = _Seen(self.calibration.temperature) if self.calibration else None
-        object.__setattr__(self, "temperature", seen)
 
     @property
     def tag(self) -> str:
@@ -115,9 +102,6 @@ class Model(PickledAsFields):
             shifts = margin_shifts(np.array(self.decision.shifts), self.rule)
             margins += shifts[first] - shifts[second]
         return margins
-
-    def typical_rows(self) -> Rows:  # TRANSITIONAL
-        return self.schema.typical_row()
 
     def warm(self) -> None:
         """Lay out and compile both precisions now, so that no caller waits for that later."""

@@ -203,7 +203,7 @@ def _labelled(codes: Ints, source: str) -> Ints:
 def _set_aside(whole: WholeTable, roles: Roles) -> dict[int, str]:
     """The columns that the user has made something other than inputs, with what they are."""
     table = whole.table
-    set_aside = {}
+    set_aside: dict[int, str] = {}
     for name in roles.drop:
         (positions,) = places_of([own_name(name, table)], table.names, table.source)
         set_aside |= dict.fromkeys(positions, "dropped")

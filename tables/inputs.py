@@ -118,7 +118,7 @@ def _holds_data(system: Any, path: str, root: str) -> bool:
         return False
     # Empty files are parts that got no rows, or an object store's stand-ins for folders.
     details = system.info(path)
-    return details["type"] == "file" and details["size"] != 0
+    return bool(details["type"] == "file" and details["size"] != 0)
 
 
 def _partitions(path: str) -> dict[str, str | None]:

@@ -1,5 +1,6 @@
 """From a training table's columns to a schema and its rows."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -13,6 +14,7 @@ from ..errors import InputError
 from ..models.columns.rows import Rows
 from ..models.columns.schema import Schema
 from .cells.guessing import LEARNERS, guess_column
+from .cells.identifiers import ROW_COUNTER
 from .cells.learned import BadCellError, Learned, LeftOut
 from .cells.notation import Mark
 from .collect import WholeTable
@@ -23,6 +25,8 @@ _THREADS_FROM_ROWS = 5000  # on shorter columns, threads would mostly wait for t
 # A model stores some numbers for every index up to the highest, whether or not a row uses it.
 _ALWAYS_ALLOWED_WIDTH = 1 << 20  # the default of scikit-learn's hashing
 _MOST_WIDTH_FOR_A_VALUE = 100
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +52,11 @@ def learn_dense(
 
     learned = []
     left_out = dict(left_out)
+    has_inputs = any(isinstance(outcome, Learned) for outcome in outcomes)
     for position, outcome in zip(positions, outcomes, strict=True):
+        if not has_inputs and outcome == LeftOut(ROW_COUNTER):
+            log.info("Using %r, the only input, though it counts the rows.", table.names[position])
+            outcome = _learn_column(whole, position, "number")
         if isinstance(outcome, LeftOut):
             left_out[position] = outcome.reason
         else:

@@ -136,7 +136,8 @@ class Reader:
             if first == 0 and lowest > 0 and found.indices.max() == end:
                 raise InputError(f"{self.source} counts features from 1, and the model from 0.")
         found.resize(found.shape[0], max(found.shape[1], end))
-        return found[:, first:end]
+        features: Sparse = found[:, first:end]
+        return features
 
 
 def _blank_rows(cells: Array) -> Ints:

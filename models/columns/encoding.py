@@ -100,7 +100,6 @@ class Encoding(PickledAsFields):
 
     def encode(self, rows: Rows) -> Matrix:
         """(rows, features). The result may share memory with `rows`."""
-        rows = Rows.of(rows)  # TRANSITIONAL
         if self.projection is None:
             return self.basis(rows)
         if self.knots:
@@ -110,7 +109,6 @@ class Encoding(PickledAsFields):
 
     def basis(self, rows: Rows) -> Matrix:
         """(rows, basis features): sparse if it is wide and mostly zeros."""
-        rows = Rows.of(rows)  # TRANSITIONAL
         if self._only_numbers:
             return self._only_numbers.encode(rows)
         parts = [block.entries(rows) for block in self._dense_blocks]

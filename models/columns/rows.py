@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -47,10 +47,8 @@ class Rows:
         return cls(np.empty((features.shape[0], 0)), features)
 
     @classmethod
-    def of(cls, matrix: "Matrix | Rows") -> "Rows":
+    def of(cls, matrix: Matrix) -> "Rows":
         """The rows of a model that reads one matrix, dense or sparse."""
-        if isinstance(matrix, Rows):  # TRANSITIONAL
-            return matrix
         if is_dense(matrix):
             return cls(matrix)
         return cls.from_sparse(matrix)
@@ -111,13 +109,6 @@ class Rows:
         if self.sparse is not None:
             return np.zeros(len(self), dtype=bool)
         return np.asarray(np.isnan(self.cells).all(axis=1))
-
-    @property
-    def shape(self) -> tuple[int, ...]:  # TRANSITIONAL
-        return self.cells.shape
-
-    def __array__(self, dtype: Any = None, copy: Any = None) -> Array:  # TRANSITIONAL
-        return self.cells
 
 
 def _cells_of(column: Array) -> Array:

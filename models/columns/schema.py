@@ -8,17 +8,10 @@ import numpy as np
 from msgspec import Struct
 
 from ...compute.arrays import Array, Bools, Floats, Ints, csr
-from .category import UNSEEN as UNSEEN  # TRANSITIONAL
-from .category import Category as Category
+from .category import Category
 from .date import Date
-from .number import Number as Number
+from .number import Number
 from .rows import Rows
-from .spelling import Label as Label  # TRANSITIONAL
-from .spelling import Spellings as Spellings
-from .spelling import cell_text as cell_text
-from .spelling import is_blank as is_blank
-from .spelling import loose_spelling as loose_spelling
-from .spelling import normal_spelling as normal_spelling
 from .text import Text
 from .vector import Vector
 

@@ -82,7 +82,6 @@ class Explainer:
 
     @np.errstate(over="ignore", invalid="ignore")
     def explain(self, rows: Rows, winners: Ints) -> Explanation:
-        rows = Rows.of(rows)  # TRANSITIONAL
         outputs = self._scorer.margins(rows)
         rivals, mix, head_starts = find_contests(self._scorer, outputs, winners)
         # The rows of one contest are brought together, since they share their vectors.

@@ -44,7 +44,6 @@ class Inspector:
 
     def inspect(self, rows: Rows) -> list[UnusualCells]:
         """Every column's blanks, and then every column's other unusual cells."""
-        rows = Rows.of(rows)  # TRANSITIONAL
         if not self._columns:
             return []
         cells = self._gauges(rows)

@@ -44,14 +44,6 @@ class Rbf:
     intercepts: Floats  # (outputs,)
     kernel: RbfKernel
 
-    def __post_init__(self) -> None:  # TRANSITIONAL
-        if not isinstance(self.kernel, RbfKernel):
-            object.__setattr__(self, "kernel", RbfKernel(self.kernel))
-
-    @property
-    def gamma(self) -> float:  # TRANSITIONAL
-        return self.kernel.gamma
-
     @property
     def targets(self) -> Ints:
         """The output that each group's coefficient rows feed: (groups, coefficient rows)."""

@@ -65,12 +65,10 @@ class Scorer(PickledAsFields):
 
     def margins(self, rows: Rows) -> Floats:
         """The machine's own outputs in float64, without shifts: (rows, outputs)."""
-        rows = Rows.of(rows)  # TRANSITIONAL
         return self._by_tile(self._margins, rows)
 
     def decide(self, rows: Rows) -> tuple[Ints, Floats]:
         """Labels, and the published scores in float64: (rows, classes)."""
-        rows = Rows.of(rows)  # TRANSITIONAL
         scores = self._by_tile(self._scores, rows)
         labels = _largest(scores)
         if self._is_by_vote:
@@ -82,7 +80,6 @@ class Scorer(PickledAsFields):
 
     def labels(self, rows: Rows) -> Ints:
         """Each row's class index, or OVERFLOW. Always equal to the label that `decide` gives."""
-        rows = Rows.of(rows)  # TRANSITIONAL
         if isinstance(self.machine, Linear):
             return self._by_tile(self._exact_labels, rows)
         if self._float32_pause > 0:

@@ -13,7 +13,7 @@ from ...models.columns.spelling import cell_text
 from .categories import learn_category
 from .conversion import distinct, is_numeric
 from .dates import is_typed_as_date, learn_date, looks_like_dates
-from .identifiers import is_named_id, is_row_counter
+from .identifiers import ROW_COUNTER, is_named_id, is_row_counter
 from .learned import Learned, LeftOut, first_problem
 from .notation import DecimalMarkError, Notation, looks_numeric
 from .numbers import Converted, numbers, without_unit
@@ -78,7 +78,7 @@ def _guess_number(
     if is_named_id(name, present):
         return LeftOut("an id")
     if not in_array and len(present) == len(cells) and is_row_counter(present):
-        return LeftOut("a row counter")
+        return LeftOut(ROW_COUNTER)
     return _number(name, converted.values, unit)
 
 

@@ -9,6 +9,8 @@ import numpy as np
 
 from ...compute.arrays import Floats
 
+ROW_COUNTER = "a row counter"  # the reason for leaving one out
+
 _ID_NAME = re.compile(
     r"(?i:(.*[ _.-])?(id|uuid|guid|key)|index|row[ _]?(number|num|no)?|unnamed: 0(\.\d+)*|#)"
     r"|.*[a-z](Id|ID)|__index_level_0__"

@@ -44,9 +44,10 @@ def test_a_measurement_is_no_counter(kind):
     assert "X" in learn(TABLE.assign(X=MEASUREMENTS[kind])).schema.names
 
 
-def test_a_counter_is_kept_in_an_array_or_when_asked_for():
+def test_a_counter_is_kept_in_an_array_or_alone_or_when_asked_for():
     table = TABLE.assign(X=range(60))
     assert "X" in learn(table, Roles(number=["X"])).schema.names
+    assert learn(table[["X", "label"]]).schema.names == ("X",)
     model = train_linear(table[["X", "age"]].to_numpy(), target=TABLE.label)
     assert len(model.columns) == 2
 
@@ -145,4 +146,4 @@ def test_the_target_of_a_frame_with_numbered_columns():
 def test_single_quotes_are_no_part_of_a_cell():
     data = learn(save(TABLE.to_csv(index=False, quotechar="'", quoting=1)))
     assert data.classes == ("no", "yes")
-    np.testing.assert_array_equal(data.rows, learn(save(CSV)).rows)
+    np.testing.assert_array_equal(data.rows.cells, learn(save(CSV)).rows.cells)

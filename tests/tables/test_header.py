@@ -71,7 +71,7 @@ def test_the_header_that_r_writes_one_cell_short(separator):
 
 def test_columns_lined_up_with_spaces():
     data = learn(save(TABLE.to_string(index=False, header=False), "t.data"))
-    np.testing.assert_array_equal(data.rows, learn(save(CSV)).rows)
+    np.testing.assert_array_equal(data.rows.cells, learn(save(CSV)).rows.cells)
 
 
 def test_a_repeated_name_matters_only_if_it_is_used(cli):

@@ -92,7 +92,7 @@ def test_a_cell_that_is_merged_down_fills_its_rows():
     table = TABLE.sort_values("region")
     table.set_index(["region", "age"]).to_excel("t.xlsx")
     plain = pd.DataFrame(table, columns=["region", "age", "income", "label"])
-    np.testing.assert_array_equal(learn("t.xlsx").rows, learn(plain).rows)
+    np.testing.assert_array_equal(learn("t.xlsx").rows.cells, learn(plain).rows.cells)
 
 
 def test_files_that_were_joined_with_their_byte_order_marks():

@@ -115,7 +115,7 @@ VARIANTS = {
 @pytest.mark.parametrize("name", VARIANTS)
 def test_a_variant_trains_as_the_clean_file_does(name, piece_bytes):
     clean, found = learn(CLEAN), learn(VARIANTS[name], name, piece_bytes=piece_bytes)
-    np.testing.assert_array_equal(found.rows, clean.rows)
+    np.testing.assert_array_equal(found.rows.cells, clean.rows.cells)
     np.testing.assert_array_equal(found.labels, clean.labels)
     assert found.schema.columns[2].values == ("EU", "NA", "Zürich")
 
@@ -131,14 +131,14 @@ def test_a_variant_is_scored_as_the_clean_file_is(name):
     found = read_test(
         save((VARIANTS | more)[name], name), clean.schema, clean.classes, ReadOptions()
     )
-    np.testing.assert_array_equal(found.rows, clean.rows)
+    np.testing.assert_array_equal(found.rows.cells, clean.rows.cells)
     np.testing.assert_array_equal(found.labels, clean.labels)
 
 
 @pytest.mark.parametrize("word", ["NA", "N/A", "?", "null", "", " ", "NaN"])
 def test_a_missing_number(word):
     data = learn(with_line(f"x,{word},1.5,NA,no"))
-    assert np.isnan(data.rows[1, 0]) and data.schema.columns[0].blanks
+    assert np.isnan(data.rows.cells[1, 0]) and data.schema.columns[0].blanks
     assert not data.schema.columns[2].blanks
 
 
@@ -172,8 +172,8 @@ def test_a_bad_file_is_refused_with_its_cause(content, message):
 
 def test_options_settle_what_is_ambiguous():
     content = "x;label\n1,234;Зоре\n2,345;b\n".encode("cp1251")
-    assert learn(content, decimal=",", encoding="cp1251").rows[0, 0] == 1.234
-    assert learn(content, decimal=".", encoding="cp1251").rows[0, 0] == 1234
+    assert learn(content, decimal=",", encoding="cp1251").rows.cells[0, 0] == 1.234
+    assert learn(content, decimal=".", encoding="cp1251").rows.cells[0, 0] == 1234
 
 
 def test_a_cut_archive_and_late_bad_bytes_are_named(monkeypatch):
@@ -194,7 +194,7 @@ def test_an_unknown_label_is_named_and_never_scored_as_zero():
 def test_digits_among_letters_are_categories_at_any_piece_size(piece_bytes):
     data = learn("c,label\n" + "1,a\n2,b\nX,a\n2,b\n" * 5, piece_bytes=piece_bytes)
     assert data.schema.columns[0].values == ("1", "2", "X")
-    assert data.rows[:4, 0].tolist() == [0, 1, 2, 1]
+    assert data.rows.cells[:4, 0].tolist() == [0, 1, 2, 1]
 
 
 def test_a_categorical_types_unused_values_are_no_classes():
@@ -204,8 +204,11 @@ def test_a_categorical_types_unused_values_are_no_classes():
 
 def test_libsvm_text_stays_sparse():
     data = learn("+1 1:0.5 70000:2 # note\n\n-1 qid:3 2:1e-3 \n-1.0\n", "t")
-    assert data.classes == (-1, 1) and data.rows.shape == (3, 70_000)
-    assert (data.rows.indices.tolist(), data.rows.data.tolist()) == ([0, 69_999, 1], [0.5, 2, 1e-3])
+    assert data.classes == (-1, 1) and data.rows.sparse.shape == (3, 70_000)
+    assert (data.rows.sparse.indices.tolist(), data.rows.sparse.data.tolist()) == (
+        [0, 69_999, 1],
+        [0.5, 2, 1e-3],
+    )
     for line, message in (("1 2:x", "index:value pairs"), ("1 2:1 2:1", "repeated")):
         with pytest.raises(InputError, match=f"line 2: .*{message}"):
             learn(f"1 1:1\n{line}\n", "t")
@@ -243,7 +246,10 @@ def test_numbers_read_back_under_either_mark(value):
 def test_only_the_models_columns_prove_the_decimal_mark():
     clean = learn(CLEAN)
     content = 'age,income,region,tags,label\n45.125,30000,EU,"1,2",no\n'
-    assert read_test(save(content), clean.schema, clean.classes, ReadOptions()).rows[0, 0] == 45.125
+    assert (
+        read_test(save(content), clean.schema, clean.classes, ReadOptions()).rows.cells[0, 0]
+        == 45.125
+    )
     with pytest.raises(InputError, match="--decimal"):
         learn(content + '46.125,1,EU,"2,3",yes\n')
     with pytest.raises(InputError, match=r"line 3002, .*--decimal"):
@@ -255,7 +261,7 @@ def test_the_decimal_mark_of_text_in_other_formats():
     frame.to_excel(buffer := io.BytesIO(), index=False)
     lines = frame.to_json(orient="records", lines=True)
     for data in (learn(buffer.getvalue(), "t.xlsx"), learn(lines, "t.jsonl", decimal=",")):
-        assert data.rows[:, 0].tolist() == [55_000, 3548.77]
+        assert data.rows.cells[:, 0].tolist() == [55_000, 3548.77]
 
 
 def test_names_that_are_numbers_are_not_found_among_the_rows():
@@ -263,7 +269,7 @@ def test_names_that_are_numbers_are_not_found_among_the_rows():
     data = learn("0,1,2,label\n" + body)
     for content in (body, "0,1,2,label\n" + body):
         found = read_test(save(content), data.schema, data.classes, ReadOptions())
-        np.testing.assert_array_equal(found.rows, data.rows)
+        np.testing.assert_array_equal(found.rows.cells, data.rows.cells)
 
 
 @pytest.mark.parametrize(("known", "given"), [("Acme Inc", "acme inc."), ("1", "1.0"), ("true", 1)])
@@ -314,10 +320,10 @@ def test_json_of_whole_columns_is_refused():
 def test_numbers_with_one_unit_are_numbers(unit):
     clean, written = learn(CLEAN), TABLE.assign(income=TABLE.income.astype(str) + unit)
     found = learn(written.to_csv(index=False))
-    np.testing.assert_array_equal(found.rows, clean.rows)
+    np.testing.assert_array_equal(found.rows.cells, clean.rows.cells)
     for table in (written, TABLE):
         again = read_test(save(table.to_csv()), found.schema, found.classes, ReadOptions())
-        np.testing.assert_array_equal(again.rows, clean.rows)
+        np.testing.assert_array_equal(again.rows.cells, clean.rows.cells)
     other = save(written.to_csv().replace(unit, " USD"))
     with pytest.raises(InputError, match="USD' is not a number"):
         read_test(other, found.schema, found.classes, ReadOptions())
@@ -331,7 +337,7 @@ def test_a_few_amounts_with_a_unit_are_categories():
 @pytest.mark.parametrize(("unit", "missing"), [("A", "NA"), ("A", "N/A"), ("l", "null")])
 def test_a_unit_leaves_the_words_for_a_missing_number_alone(unit, missing):
     written = (TABLE.income.astype(str) + f" {unit}").where(TABLE.index != 3, missing)
-    rows = learn(TABLE.assign(income=written).to_csv(index=False)).rows
+    rows = learn(TABLE.assign(income=written).to_csv(index=False)).rows.cells
     np.testing.assert_array_equal(rows[:, 1], TABLE.income.where(TABLE.index != 3))
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from ...compute.arrays import Array
 from ...errors import InputError
 from ...models.columns.number import Number
-from ...models.columns.rows import Rows
 from ...models.columns.schema import Schema
 from ...models.columns.spelling import Spellings, cell_text, normal_spelling
 from ...models.model import Model
@@ -65,15 +64,14 @@ def study(
 def with_measurements(model: Model, data: Dataset) -> Model:
     measure(model, data)  # refuses rows that overflow
     is_known = data.labels >= 0
-    all_rows = Rows.of(data.rows)
-    rows = all_rows[is_known]
+    rows = data.rows[is_known]
     labels = data.labels[is_known]
     if len(labels) < 2:
         raise InputError("--data needs more labelled rows.")
     _, scores = model.scorer.decide(rows)
     model = replace(
         model,
-        encoding=replace(model.encoding, schema=_with_ranges(model.schema, all_rows.cells)),
+        encoding=replace(model.encoding, schema=_with_ranges(model.schema, data.rows.cells)),
         calibration=Calibration(temperature=fit_temperature(labels, scores, np.ones(len(labels)))),
     )
     model = with_profile(model, rows, labels, np.random.default_rng(0))

@@ -14,7 +14,6 @@ import sklearn
 
 from ...errors import InputError
 from ...models.card import Card
-from ...models.columns.rows import Rows
 from ...models.model import Model
 from ...tables.dataset import read_test
 from ...tables.streams import rereadable
@@ -51,7 +50,7 @@ def import_pickle(path: Path, data: Any, target: str | None, options: ReadOption
         model = convert(found.names, found.target)
         held_out = read_test(source, model.schema, model.classes, options)
     with _running_the_original(path, release):
-        conversion.check(model, Rows.of(held_out.rows)[:_CHECKED_ROWS])
+        conversion.check(model, held_out.rows[:_CHECKED_ROWS])
     model = with_measurements(model, held_out)
     if found.names and not conversion.preprocessing.names:
         check_column_order(model)
