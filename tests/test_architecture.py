@@ -168,3 +168,9 @@ def test_the_list_of_packages_is_complete():
     folders = {path.parent for path in files if "__pycache__" not in path.parts}
     expected = {"svmserve", *map(name_of, folders)}
     assert set(PROJECT["tool"]["setuptools"]["packages"]) == expected
+
+
+def test_no_two_test_files_share_a_name():
+    """pytest imports each by its name alone."""
+    counts = Counter(path.name for path in (ROOT / "tests").rglob("test_*.py"))
+    assert [name for name, count in counts.items() if count > 1] == []
