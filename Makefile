@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 # The numeric core, the estimator, the importer, and stored models: where old libraries would show.
 CORE_TESTS := tests/training/solvers tests/training/importing/test_import.py \
-	tests/training/test_estimator.py tests/models/test_formats.py tests/compute
+	tests/training/test_estimator.py tests/models/store/test_formats.py tests/compute
 
 .PHONY: demo test test-lowest lint
 
