@@ -1,6 +1,7 @@
 """The shape of the source: which package may import which, and what pyproject.toml declares."""
 
 import ast
+import re
 import sys
 import tomllib
 from collections import Counter
@@ -56,7 +57,7 @@ MAY_IMPORT_SIBLINGS = {
     "tables.cells": [],
     "tables.formats": ["cells"],
     "training.solvers": [],
-    "training.features": ["solvers"],
+    "training.features": ["selection.training_set", "solvers"],
     "training.selection": ["assessment", "features", "solvers"],
     "training.assessment": ["selection", "solvers"],
     "training.importing": ["assessment"],
@@ -174,3 +175,10 @@ def test_no_two_test_files_share_a_name():
     """pytest imports each by its name alone."""
     counts = Counter(path.name for path in (ROOT / "tests").rglob("test_*.py"))
     assert [name for name, count in counts.items() if count > 1] == []
+
+
+def test_every_path_on_the_architecture_page_exists():
+    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    paths = re.findall(r"`(\w+/[\w./]*)`", page)
+    assert paths
+    assert [path for path in paths if not (ROOT / path).exists()] == []
