@@ -156,6 +156,9 @@ def train(
     drop: str | Sequence[str] = (),
     number: str | Sequence[str] = (),
     category: str | Sequence[str] = (),
+    text: str | Sequence[str] = (),
+    date: str | Sequence[str] = (),
+    vector: str | Sequence[str] = (),
     weight: str | None = None,
     group: str | None = None,
     time: str | None = None,
@@ -188,6 +191,7 @@ def train(
     separator: str | None = None,
     decimal: Mark | None = None,
     missing: str | Sequence[str] = (),
+    day_first: bool | None = None,
     encoding: str | None = None,
     header: bool | None = None,
     progress: Callable[[str, float], None] | None = None,
@@ -204,7 +208,8 @@ def train(
         like: A version whose name, columns and options to reuse, where no others are given.
         log, labels, id, since: With `like`, also learn from a log, as `monitor` reads it.
         drop: Columns to leave out.
-        number, category: Columns to use as that kind, whatever they look like.
+        number, category, text, date, vector: Columns to use as that kind, whatever they look like
+            and whether or not they help. A vector may also be a .npy file with a row for each row.
         weight: The column of row weights.
         group: Rows that share this column's value share a fold.
         time: Tune, calibrate and report only on rows that are later by this column.
@@ -221,8 +226,8 @@ def train(
         cost: What missing a row of a class costs, such as {"fraud": 20}. Others cost 1.
         min_recall, min_precision: A class and the share to reach, such as ("fraud", 0.9).
         unsure_below: A row is unsure if no class has this probability.
-        format, sheet, separator, decimal, missing, encoding, header: How to read a file, where
-            its name and content do not settle that.
+        format, sheet, separator, decimal, missing, day_first, encoding, header: How to read a
+            file, where its name and content do not settle that.
         progress: Called with the stage and the share of it that is done.
     """
     # Serving and scoring load none of training.
@@ -258,6 +263,9 @@ def train(
         drop=_listed(drop),
         number=_listed(number),
         category=_listed(category),
+        text=_listed(text),
+        date=_listed(date),
+        vector=_listed(vector),
         weight=weight,
         group=group,
         time=time,
@@ -268,6 +276,7 @@ def train(
         separator=separator,
         decimal=decimal,
         missing=_listed(missing),
+        day_first=day_first,
         encoding=encoding,
         header=header,
     )

@@ -63,7 +63,10 @@ def learn_dense(
             learned.append(outcome)
     if not learned:
         reasons = "".join(f"; {table.names[at]!r} is {why}" for at, why in left_out.items())
-        raise InputError(f"{table.source} has no column to learn from{reasons[:300]}.")
+        raise InputError(
+            f"{table.source} has no column to learn from{reasons[:300]}. "
+            "To use one all the same, name it with --number, --category or --text."
+        )
     schema = Schema(
         columns=tuple(each.column for each in learned),
         target=table.names[target],

@@ -60,6 +60,7 @@ MAY_IMPORT_SIBLINGS = {
     "training.features": ["selection.training_set", "solvers"],
     "training.selection": ["assessment", "features", "solvers"],
     "training.assessment": ["selection", "solvers"],
+    "training.columns": ["assessment", "features", "selection", "solvers"],
     "training.importing": ["assessment"],
     "training.report": [],
 }

@@ -20,8 +20,8 @@ from .assessment.evaluation import summarise_held_out
 from .assessment.profiling import with_profile
 from .card import new_card
 from .checks import trainable
-from .features.scaling import learn_encoding
-from .selection import automatic, textbook
+from .columns.choice import choose, with_columns_of
+from .columns.later_rows import later_rows_warnings
 from .selection.folds import ALWAYS_TRAIN
 from .selection.run import OutOfFold, Progress, Run, Selection
 from .selection.tasks import one_blas_thread
@@ -46,12 +46,10 @@ def train_model(data: Dataset, settings: Settings, progress: Progress | None = N
 def _trained(data: Dataset, settings: Settings, run: Run) -> Model:
     decisions.check_classes(settings.policy, data.classes)
     training_set = TrainingSet.of(data, run.rng)
-    is_automatic = automatic.is_wanted(training_set, settings)
     if settings.scale is None:
         settings = replace(settings, scale="none" if data.schema.sparse_width else "standard")
-    encoding = learn_encoding(data.schema, data.rows, settings)
-    select = automatic.select if is_automatic else textbook.select
-    selection = select(training_set, encoding, settings, run)
+    selection, is_automatic = choose(training_set, data.asked_for, settings, run)
+    data = with_columns_of(selection.encoding.schema, data)
     _note_unvalidated_classes(data, training_set, run)
 
     model = Model(
@@ -74,6 +72,7 @@ def _trained(data: Dataset, settings: Settings, run: Run) -> Model:
         model = _calibrated(model, out_of_fold, settings, is_automatic)
         model = replace(model, decision=_decision_rule(model, out_of_fold, settings, is_automatic))
         model = _assessed(model, out_of_fold, selection, run)
+        model.card["warnings"] += later_rows_warnings(training_set, selection, run)
     elif settings.policy.moves_the_boundary or settings.policy.unsure_below:
         raise InputError("A decision rule needs rows enough to validate the model.")
     return with_profile(model, data.rows, data.labels, run.rng)
@@ -134,6 +133,7 @@ def _assessed(model: Model, out_of_fold: OutOfFold, selection: Selection, run: R
     answers = model.decision.shifted(held_out.scores).argmax(axis=1)
     # Beside a search of RBF kernels, three linear fits cost little.
     has_searched_rbf = any(tried["gamma"] for tried in selection.search)
+    has_searched_rbf &= not model.schema.text_slots  # whose plain features are not its terms
 
     card = model.card.copy()
     card["metrics"] = {"cv": metrics}

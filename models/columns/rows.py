@@ -94,16 +94,6 @@ class Rows:
             size += sum(map(sys.getsizeof, self.texts.flat))
         return size
 
-    def as_matrix(self) -> Matrix:
-        """A matrix whose rows are equal where these are, for finding repeated rows."""
-        if self.sparse is not None:
-            return self.sparse
-        if self.texts is None:
-            return self.cells
-        numbering: dict[str, int] = {}
-        numbers = [numbering.setdefault(text, len(numbering)) for text in self.texts.flat]
-        return np.hstack([self.cells, np.reshape(numbers, self.texts.shape)])
-
     def all_blank(self) -> Bools:
         """Whether each row says nothing at all. A sparse row of zeros says something."""
         if self.sparse is not None:

@@ -1,11 +1,11 @@
 """What a model expects of a row: its columns, and how its files were written."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property, partial
 from typing import Literal, TypeAlias
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ...compute.arrays import Array, Bools, Floats, Ints, csr
 from .category import Category
@@ -118,6 +118,17 @@ class Schema(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         if rows.texts is not None and position in self.text_slots:
             return rows.texts[:, self.text_slots[position]]
         return self.cells_of(rows, position)
+
+    def narrowed(self, names: Collection[str]) -> "Schema":
+        """With only these columns. The others are still accepted, and ignored."""
+        return structs.replace(self, columns=tuple(c for c in self.columns if c.name in names))
+
+    def rows_for(self, narrowed: "Schema", rows: Rows) -> Rows:
+        """This schema's `rows`, with only the columns of another."""
+        if narrowed.names == self.names:
+            return rows
+        positions = map(self.names.index, narrowed.names)
+        return Rows.from_columns([self.values_of(rows, position) for position in positions])
 
     def gauges(self, rows: Rows) -> Array:
         """(rows, columns): each cell, or a vector's length, and NaN for a blank."""

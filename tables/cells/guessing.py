@@ -12,13 +12,13 @@ from ...models.columns.number import Number
 from ...models.columns.spelling import cell_text
 from .categories import learn_category
 from .conversion import distinct, is_numeric
-from .dates import is_typed_as_date, learn_date, looks_like_dates
+from .dates import guess_date, is_typed_as_date, learn_date, looks_like_dates
 from .identifiers import ROW_COUNTER, is_named_id, is_row_counter
 from .learned import Learned, LeftOut, first_problem
 from .notation import DecimalMarkError, Notation, looks_numeric
 from .numbers import Converted, numbers, without_unit
 from .texts import learn_text, looks_like_text
-from .vectors import learn_vector, looks_like_vectors
+from .vectors import guess_vector, learn_vector, looks_like_vectors
 
 _WITH_UNIT = re.compile(r"(.{1,30})\s(°?[^\W\d_](?:[^\W\d_]|[/²³]){0,9})")
 _SAMPLED_CELLS = 500
@@ -34,11 +34,11 @@ def guess_column(
 ) -> Learned | LeftOut:
     """Learn a column of whatever kind its cells show. An array's columns count no rows."""
     if is_typed_as_date(cells):
-        return LeftOut("a date")
+        return guess_date(name, cells, notation)
     if pa.types.is_temporal(cells.type):
         return LeftOut("a time of day or a duration")
     if looks_like_vectors(cells):
-        return LeftOut("a vector")
+        return guess_vector(name, cells, notation)
     if pa.types.is_nested(cells.type):
         return LeftOut("a nested value but no vector, whose parts need a column each")
     if not pa.types.is_dictionary(cells.type):  # as a categorical of pandas is
@@ -46,9 +46,9 @@ def guess_column(
         if guess:
             return guess
     if looks_like_dates(cells, notation):
-        return LeftOut("a date")
+        return guess_date(name, cells, notation)
     if looks_like_text(cells):
-        return LeftOut("free text")
+        return learn_text(name, cells, notation)
     return learn_category(name, cells, notation, forced=False)
 
 

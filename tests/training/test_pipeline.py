@@ -110,8 +110,8 @@ def test_useless_columns_are_named_and_may_still_be_sent():
         "nothing": "empty",
         "same": "constant",
         "customer_id": "an id",
-        "joined": "a date",
-        "remark": "free text",
+        "joined": "a date that did not help on the folds (--date keeps it)",
+        "remark": "an id",
     }
     assert len(model.predict(table)) == 300
     overruled = svmserve.train(table, kernel="linear", C=1, number="customer_id", drop="age")

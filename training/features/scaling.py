@@ -1,5 +1,7 @@
 """Learning the encoding: how to scale each column, and an optional projection."""
 
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +10,11 @@ from ...compute.arrays import Array, Floats, Matrix, Sparse, is_dense
 from ...errors import InputError
 from ...models.columns.blocks import fill_blanks
 from ...models.columns.encoding import Encoding
+from ...models.columns.number import Number
 from ...models.columns.rows import Rows
 from ...models.columns.schema import Schema
+from ...models.columns.vector import Vector
+from ...models.text.vocabulary import Vocabulary
 from ..settings import Scale, Settings
 
 _PCA_ROWS = 50_000
@@ -20,13 +25,22 @@ _ROUNDING_STEPS = 2  # values no further apart are one number, written in two wa
 _FAR_FROM_ZERO = 100  # standard deviations
 
 
-def learn_encoding(schema: Schema, rows: Rows, settings: Settings) -> Encoding:
+def learn_encoding(
+    schema: Schema,
+    rows: Rows,
+    settings: Settings,
+    vocabularies: Mapping[str, Sequence[Vocabulary]] | None = None,
+) -> Encoding:
+    """`vocabularies` are those of the text columns, by name."""
     assert settings.scale is not None
     with np.errstate(over="ignore", invalid="ignore"):
         offset, scale = _of_cells(schema, rows.cells, settings.scale)
         if rows.sparse is not None:
             scale = np.append(scale, _of_sparse_features(rows.sparse, settings.scale))
     encoding = Encoding(schema=schema, offset=offset, scale=scale)
+    if vocabularies:
+        by_position = {at: vocabularies[schema.names[at]] for at in schema.text_slots}
+        encoding = replace(encoding, vocabularies=by_position)
     if settings.pca:
         return _with_projection(encoding, rows, settings)
     return encoding
@@ -48,7 +62,7 @@ def _of_cells(schema: Schema, cells: Array, method: Scale) -> tuple[Floats, Floa
     high = filled.max(axis=0).astype(np.float64)
     too_large = np.flatnonzero(~(high - low < _WIDEST_RANGE))
     if len(too_large):
-        name = schema.names[too_large[0]]
+        name = schema.names[np.searchsorted(schema.cell_starts, too_large[0], side="right") - 1]
         raise InputError(f"The column {name!r} has numbers too large to train on.")
     is_constant = high - low <= _ROUNDING_STEPS * np.spacing(np.abs(high)) + _NARROWEST_RANGE
     ranges = np.where(is_constant, 1, high - low)
@@ -63,11 +77,18 @@ def _of_cells(schema: Schema, cells: Array, method: Scale) -> tuple[Floats, Floa
     elif method == "none":
         # A column such as a timestamp is still centred, or the intercept could not reach it.
         offset = np.where(np.abs(offset) > _FAR_FROM_ZERO * spread, offset, 0)
-        spread = np.ones(len(offset))
-    # One-hot features stay 0 or 1: scaling would make a rare category an outlier.
-    offset[schema.is_category] = 0
-    spread[schema.is_category | is_constant] = 1
-    return offset, (1 / spread).repeat(np.diff(schema.starts))
+    spread[is_constant] = 0
+
+    spreads = np.ones(len(schema.columns))
+    for at, column in enumerate(schema.columns):
+        own = slice(schema.cell_starts[at], schema.cell_starts[at + 1])
+        if not isinstance(column, Number | Vector):
+            # One-hot features stay 0 or 1: scaling would make a rare category an outlier.
+            offset[own] = 0
+        elif method != "none":
+            # A vector keeps its angles, and in all it varies as much as one number does.
+            spreads[at] = math.hypot(*spread[own]) or 1
+    return offset, (1 / spreads).repeat(np.diff(schema.starts))
 
 
 def _of_sparse_features(features: Sparse, method: Scale) -> Floats:

@@ -55,6 +55,13 @@ def select(data: TrainingSet, plain: Encoding, settings: Settings, run: Run) -> 
     run.progress("Fitting", 0)
     encoding = trials.final_encoding(design)
     fit = next(design.path(encoding, data, [best.C], settings.seed))
+
+    def refit(other: TrainingSet) -> Floats:
+        (trial,) = try_on_fold(design, encoding, other, 0, [best.C])
+        if trial is None:
+            raise NotConvergedError("No model could be fitted to these rows.")
+        return trial.scores
+
     return Selection(
         encoding=encoding,
         fit=fit,
@@ -69,4 +76,5 @@ def select(data: TrainingSet, plain: Encoding, settings: Settings, run: Run) -> 
             "metric": settings.metric or "log-loss",
         },
         search=trials.record(search.scouts),
+        refit=refit,
     )

@@ -82,6 +82,10 @@ def groups_of(rows: Rows) -> Ints:
     for part in (rows.cells, rows.sparse):
         if part is not None and part.shape[1]:
             _, groups = distinct_rows(part, groups)
+    if rows.texts is not None:
+        numbering: dict[str, int] = {}
+        numbers = [numbering.setdefault(text, len(numbering)) for text in rows.texts.flat]
+        _, groups = distinct_rows(np.reshape(numbers, rows.texts.shape), groups)
     # A table of a few categories repeats its rows by nature, and so will the rows to come.
     if groups.max() + 1 < min(_FEW_DISTINCT_ROWS, len(groups) / _REPEATS_BY_NATURE):
         return np.arange(len(groups))

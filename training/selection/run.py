@@ -99,3 +99,4 @@ class Selection:
     out_of_fold: OutOfFold | None  # None if no row could be held out
     settings: dict[str, Any]  # what was chosen, for the card
     search: list[dict[str, Any]]
+    refit: Callable[[TrainingSet], Floats]  # the same model's scores for fold 0 of other folds

@@ -53,6 +53,10 @@ def select(data: TrainingSet, encoding: Encoding, settings: Settings, run: Run) 
     def scores_of_fold(fold: int) -> Floats:
         return next(validation.held_out_scores(choice.kernel, [choice.C], fold))
 
+    def refit(other: TrainingSet) -> Floats:
+        paths = validation_of(other, searching=False)
+        return next(paths.held_out_scores(choice.kernel, [choice.C], 0))
+
     return Selection(
         encoding=encoding,
         fit=fit,
@@ -60,6 +64,7 @@ def select(data: TrainingSet, encoding: Encoding, settings: Settings, run: Run) 
         out_of_fold=run.validate(data, scores_of_fold),
         settings=_described(choice, settings),
         search=record,
+        refit=refit,
     )
 
 

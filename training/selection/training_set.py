@@ -1,5 +1,6 @@
 """Labelled rows with their weights and folds: what every search and fit works on."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -51,6 +52,11 @@ class TrainingSet:
             groups=self.groups[rows],
             folds=self.folds[rows],
         )
+
+    def narrowed(self, names: Collection[str]) -> Self:
+        """With only these columns, and the same folds."""
+        schema = self.schema.narrowed(names)
+        return replace(self, schema=schema, rows=self.schema.rows_for(schema, self.rows))
 
     def trained_on(self, fold: int) -> Self:
         return self[np.flatnonzero(self.folds.is_trained_on(fold))]

@@ -21,7 +21,8 @@ _ENTRIES_PER_CALL = 50_000_000  # between returns to Python, where Ctrl-C is fel
 
 
 class Descent:
-    def __init__(self, features: Matrix) -> None:
+    def __init__(self, features: Matrix, tolerance: float | None = None) -> None:
+        self.tolerance = tolerance or _TOLERANCE
         self.features = csr(features)
         self.rows = augment(self.features)
 
@@ -41,7 +42,7 @@ class Descent:
         passes_per_call = min(_MAX_PASSES, _ENTRIES_PER_CALL // (self.features.nnz + 1) + 1)
         for _ in range(0, _MAX_PASSES, passes_per_call):
             checkpoint()
-            if _descend(self.rows, signs, costs, order, alpha, w, passes_per_call):
+            if _descend(self.rows, signs, costs, order, alpha, w, passes_per_call, self.tolerance):
                 return True
         return False
 
@@ -55,6 +56,7 @@ def _descend(
     alpha: Floats,
     w: Floats,
     passes: int,
+    tolerance: float,
 ) -> bool:
     """Improve `alpha` and `w` in place, over the rows in `order`. Return whether they are optimal.
 
@@ -89,7 +91,7 @@ def _descend(
                 projected = min(slope, 0.0)
             top = max(top, projected)
             bottom = min(bottom, projected)
-            if abs(projected) > _TOLERANCE / 4:
+            if abs(projected) > tolerance / 4:
                 curvature = squared_norms[row] + 0.5 / costs[row]
                 step = max(-alpha[row], -slope / curvature)
                 alpha[row] += step
@@ -99,7 +101,7 @@ def _descend(
                     w[features[entry]] += signed_step * values[entry]
 
         shrink_above = np.inf
-        if top - bottom <= _TOLERANCE:
+        if top - bottom <= tolerance:
             if active == len(order):
                 return True
             active = len(order)

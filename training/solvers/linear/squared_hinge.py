@@ -25,9 +25,14 @@ _LARGE_STATE_CELLS = 1 << 24
 
 
 class SquaredHinge:
-    """A `Learner`: by Newton's method, or by descent where there are more features than rows."""
+    """A `Learner`: by Newton's method, or by descent where there are more features than rows.
 
-    def __init__(self, features: Matrix, labels: Ints, rule: Rule) -> None:
+    A `descent_tolerance` asks for descent whatever the shape. A loose one suits short, unit rows.
+    """
+
+    def __init__(
+        self, features: Matrix, labels: Ints, rule: Rule, *, descent_tolerance: float | None = None
+    ) -> None:
         classes = int(labels.max()) + 1
         if rule == "ovo" and classes > _MAX_PAIRED_CLASSES:
             raise InputError(
@@ -41,10 +46,10 @@ class SquaredHinge:
         self.output_classes = output_classes(rule, classes)
         count, width = features.shape
         self.descent = None
-        if width > max(WIDE, count):
+        if descent_tolerance or width > max(WIDE, count):
             from .descent import Descent  # numba is slow to import, and narrow models need none
 
-            self.descent = Descent(features)
+            self.descent = Descent(features, descent_tolerance)
         # Large models are fitted one at a time, with their outputs side by side.
         self.on_threads: bool = len(self.output_classes) * width <= _LARGE_MODEL_WEIGHTS
         # Each problem has one optimum, and a fold's is a few steps from that of all the rows.

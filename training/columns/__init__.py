@@ -1,0 +1,1 @@
+"""Learning from texts, dates and vectors, and judging whether they are worth reading."""

@@ -1,0 +1,114 @@
+"""The default model for a table with text: a linear SVM, whose C is found on the folds."""
+
+import math
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from ...compute.arrays import Floats, csr
+from ...compute.threads import StoppedError, stopping_when
+from ...models.columns.encoding import Encoding
+from ...models.svm.kernels import LINEAR
+from ..selection.candidates import FULL_SIZE, Design
+from ..selection.objective import judge
+from ..selection.run import VALIDATION_ROWS, Run, Selection
+from ..selection.training_set import TrainingSet
+from ..settings import Settings
+from .additive import Additive, Gains, with_splines
+
+_COSTS = [2.0**power for power in range(-5, 6)]
+_FEW_ROWS_PER_CLASS = 1000  # with fewer, the smallest Cs never win
+_SKIPPED_COSTS = 2
+_USUAL_COST = 1.0
+_SCOUT_SCORES = 50_000  # held-out rows times classes, on which C is chosen
+_LEAST_GAIN = 0.002  # in the objective, for which a larger C is tried
+_DESIGN = Design(features="plain", kernel=LINEAR, size=FULL_SIZE)
+
+
+def select(
+    data: TrainingSet, plain: Encoding, gains: Gains, settings: Settings, run: Run
+) -> Selection:
+    encoding = plain
+    if settings.features != "plain" and settings.kernel != "linear":
+        encoding = with_splines(plain, data)
+
+    def model_of(data: TrainingSet) -> Additive:
+        return Additive(encoding, csr(encoding.encode(data.rows)), data, gains)
+
+    run.searching(0)
+    model = model_of(data)
+    search = _CostSearch(model, data, settings, run)
+    cost = search.best()
+
+    def scores_of_fold(fold: int) -> Floats:
+        if fold in search.scores:
+            return search.scores[fold]
+        return next(model.path([fold], [cost]))[0]
+
+    out_of_fold = run.validate(data, scores_of_fold)
+    run.progress("Fitting", 0)
+    return Selection(
+        encoding=encoding,
+        fit=model.fit(cost),
+        rule=model.rule,
+        out_of_fold=out_of_fold,
+        settings={
+            "features": "learned" if encoding.knots else "plain",
+            "C": cost,
+            "loss": "squared-hinge",
+            "metric": settings.metric or "log-loss",
+        },
+        search=search.record,
+        refit=lambda other: next(model_of(other).path([0], [cost]))[0],
+    )
+
+
+class _CostSearch:
+    """Doubles C, from each fit to the next, for as long as that gains."""
+
+    def __init__(self, model: Additive, data: TrainingSet, settings: Settings, run: Run) -> None:
+        self._model = model
+        self._data = data
+        self._metric = settings.metric or "log-loss"
+        self._run = run
+        self._cost = _USUAL_COST
+        self.scores: dict[int, Floats] = {}  # of the best C, by fold
+        self.record: list[dict[str, Any]] = []
+
+    def best(self) -> float:
+        folds = self._data.folds.first(min(VALIDATION_ROWS, _SCOUT_SCORES / self._data.classes))
+        deadline = self._run.search_deadline()
+        if folds:
+            with suppress(StoppedError), stopping_when(deadline.has_passed):
+                self._climb(folds)
+        if deadline.has_passed():
+            self._run.note("The time limit cut the search short.")
+        return self._cost
+
+    def _climb(self, folds: list[int]) -> None:
+        data = self._data
+        rows = np.concatenate([data.folds.held_out(fold) for fold in folds])
+        costs = _COSTS
+        if len(data) < _FEW_ROWS_PER_CLASS * data.classes:
+            costs = _COSTS[_SKIPPED_COSTS:]
+        lowest = math.inf
+        for cost, by_fold in zip(costs, self._model.path(folds, costs), strict=True):
+            verdict = judge(
+                _DESIGN,
+                labels=data.labels[rows],
+                scores=np.concatenate(by_fold),
+                weights=data.weights[rows],
+                work=0,
+                metric=self._metric,
+            )
+            self.record.append(
+                {"gamma": None, "C": cost, "folds": len(folds), "score": verdict.score}
+            )
+            self._run.searching(len(self.record) / len(costs))
+            if verdict.objective < lowest - _LEAST_GAIN:
+                lowest = verdict.objective
+                self._cost = cost
+                self.scores = dict(zip(folds, by_fold, strict=True))
+            elif self._metric == "log-loss" or cost > max(2 * self._cost, _USUAL_COST):
+                return  # a metric that counts labels is rough, so it gets a second step
