@@ -166,5 +166,5 @@ def test_python_warns_of_an_unseen_category_and_of_an_unexpected_blank():
     with pytest.warns(svmserve.DataWarning, match="Row 0, column 'region': .* never saw"):
         model.predict([{"age": 30, "income": 1, "region": "Mars"}])
     numbers = svmserve.train(*blobs(), kernel="linear", C=1)
-    with pytest.warns(svmserve.DataWarning, match="Row 1, column 'x?\\d': it is blank"):
+    with pytest.warns(svmserve.DataWarning, match="Row 1, column 'column_2': it is blank"):
         numbers.predict_proba(np.array([[0, 0, 0, 0], [0, np.nan, 0, 0]]))

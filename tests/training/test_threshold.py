@@ -34,7 +34,7 @@ def plain():
 @pytest.mark.parametrize("options", KINDS, ids=str)
 def test_a_recall_target_holds_on_new_rows_and_on_the_models_own(options):
     model = svmserve.train(TRAIN, min_recall=("yes", 0.8), **options)
-    assert 0.72 < of_yes(model)["recall"] < 0.9
+    assert 0.72 < of_yes(model)["recall"] < 0.93
     assert model.evaluate(TRAIN)["per_class"][1]["recall"] >= 0.8
     assert model.card["metrics"]["cv"]["per_class"][1]["recall"] >= 0.8
 

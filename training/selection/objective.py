@@ -18,8 +18,10 @@ _LOG_LOSS_FLOOR = 0.01
 _ERROR_FLOOR = 0.005
 _TIE_BREAK = 0.01  # the weight of the log loss beside a metric that a user asked for
 
-_PRICE_OF_RBF = 0.005
-_PRICE_OF_LEARNING = 0.005
+# An RBF kernel and learned features are each a refinement. Each has more settings to try, of which
+# the best owes about this much of its summed log loss to luck.
+_LUCK_OF_A_REFINEMENT = 1.0
+_PRICE_OF_A_REFINEMENT = 0.004
 _PRICE_OF_WORK = 1e-6  # for each multiplication that one output of one row takes
 _MOST_BIASED_CLASSES = 64  # the time to fit biases grows with the square of their number
 
@@ -39,7 +41,9 @@ def judge(
     calibration = fit_calibration(labels, scores, weights, biased=classes <= _MOST_BIASED_CLASSES)
     probabilities = calibration.probabilities(scores)
     score = log_loss(labels, probabilities, weights)
-    objective = math.log(score + _LOG_LOSS_FLOOR)
+    refinements = (not design.is_linear) + (design.features == "learned")
+    luck = _LUCK_OF_A_REFINEMENT * refinements / len(labels)
+    objective = math.log(score + luck + _LOG_LOSS_FLOOR)
     if metric != "log-loss":
         costs = costs_for_metric(metric, labels, probabilities, weights)
         answers = (probabilities * costs).argmax(axis=1)
@@ -48,10 +52,6 @@ def judge(
 
     outputs = 1 if classes == 2 else classes
     price_of_work = _PRICE_OF_WORK * work / outputs
-    objective += price_of_work
-    if not design.is_linear:
-        objective += _PRICE_OF_RBF
-    if design.features == "learned":
-        objective += _PRICE_OF_LEARNING
+    objective += price_of_work + _PRICE_OF_A_REFINEMENT * refinements
     error = float((probabilities.argmax(axis=1) != labels).mean())
     return Verdict(objective=objective, score=score, error=error, price_of_work=price_of_work)

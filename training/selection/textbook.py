@@ -89,7 +89,7 @@ def _planned(settings: Settings, rows: int, features: int, run: Run) -> Settings
 
 def _usual_metric(settings: Settings) -> Metric:
     if settings.policy.moves_the_boundary:
-        return "roc-auc"  # the rule will place the boundary, so only the order of the rows counts
+        return "log-loss"  # the rule will place the boundary, by the probabilities
     if settings.class_weight:
         return "balanced-accuracy"
     if settings.features == "plain":

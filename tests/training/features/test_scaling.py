@@ -30,5 +30,7 @@ def test_rounding_noise_in_a_constant_is_not_scaled_up():
 @pytest.mark.parametrize(("offset", "unit"), [(0, 1e-120), (0, 1e80), (2.0**62, 2.0**14)])
 def test_the_unit_of_a_column_does_not_matter(options, offset, unit):
     X, y = blobs(200, 2, 2, spread=0.2)
+    usual = svmserve.train(X, y, **options).predict(X)
     X = offset + X * unit
-    assert np.mean(svmserve.train(X, y, **options).predict(X) == y) > 0.98
+    assert np.mean(svmserve.train(X, y, **options).predict(X) == usual) >= 0.99
+    assert np.mean(usual == y) > 0.95

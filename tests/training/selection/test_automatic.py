@@ -57,7 +57,7 @@ def test_learned_weights_do_not_make_noise_look_predictable():
 
 
 def test_linear_is_taken_unless_rbf_is_better():
-    assert svmserve.train(*blobs(600, 4, 2, spread=0.2)).card["settings"]["kernel"] == "linear"
+    assert svmserve.train(*blobs(2000, 4, 2, spread=2)).card["settings"]["kernel"] == "linear"
     circles = svmserve.train(*make_circles(400, noise=0.05, factor=0.5, random_state=0))
     assert circles.card["settings"]["kernel"] == "rbf"
     assert cv(circles)["accuracy"] > 0.98
