@@ -74,7 +74,8 @@ class _CrossEntropy:
         return float(loss + self.precisions @ parameters**2 / 2), odds / totals
 
     def gradient(self, parameters: Floats, probabilities: Floats) -> Floats:
-        return self._totals(probabilities) - self.wanted + self.precisions * parameters
+        gradient: Floats = self._totals(probabilities) - self.wanted + self.precisions * parameters
+        return gradient
 
     def hessian(self, probabilities: Floats, with_offsets: bool) -> Floats:
         deviations = self.scores - (probabilities * self.scores).sum(axis=0)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ...compute.arrays import Floats, Ints
+from ...compute.arrays import Bools, Floats, Ints
 from ...errors import InputError
 from ...models.columns.spelling import Label, Spellings, cell_text
 from ...models.held_out import HeldOut
@@ -80,7 +80,8 @@ def shifts_for(
     else:
         bar = max(_bar_for_precision(each, is_wanted, share, name) for each in (leads, own_leads))
     shifts[wanted] -= bar
-    return shifts - shifts.mean()
+    shifts -= shifts.mean()
+    return shifts
 
 
 def shifts_for_costs(costs: Floats, calibration: Calibration) -> Floats:
@@ -93,7 +94,7 @@ def costs_for_metric(metric: Metric, truth: Ints, probabilities: Floats, weights
     """The costs under which the answers do best by `metric`."""
     totals = np.bincount(truth, weights, minlength=probabilities.shape[1])
     totals = np.maximum(totals, totals[totals > 0].min())
-    choices = [totals**-power for power in _POWERS.get(metric, (0.0,))]
+    choices: list[Floats] = [totals**-power for power in _POWERS.get(metric, (0.0,))]
 
     def value(costs: Floats) -> float:
         answers = (probabilities * costs).argmax(axis=1)
@@ -116,7 +117,7 @@ def _bar_for_recall(leads: Floats, recall: float) -> float:
     return float(np.sort(leads)[-needed]) - _CLEARANCE
 
 
-def _bar_for_precision(leads: Floats, is_wanted: Ints, precision: float, name: Any) -> float:
+def _bar_for_precision(leads: Floats, is_wanted: Bools, precision: float, name: Any) -> float:
     """The lowest bar above which this share of the rows are of the class."""
     order = np.argsort(-leads)
     ranked = leads[order]

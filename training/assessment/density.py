@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
-from ...compute.arrays import Floats, Matrix, Sparse, csr, dense, scale_columns
+from ...compute.arrays import Floats, Matrix, Sparse, csr, dense, nonzeros, scale_columns
 from ...models.columns.encoding import Encoding
 from ...models.columns.rows import Rows
 from ...models.inspection.typicality import WILD, Density, Subspace, tamed
@@ -33,9 +33,10 @@ def fit_density(encoding: Encoding, rows: Rows, rng: np.random.Generator) -> Den
     features = encoding.plain.encode(rows)
     mean, spread = _standardisation(encoding, features)
     half = max(2, len(rows) // 2)
-    fitted = tamed(features[:half], mean, spread)
+    fitted = _without_few_wild_rows(features[:half], mean, spread)
 
-    basis = principal_axes(scale_columns(fitted, 1 / spread), min(_AXES, half - 1), rng)
+    count = min(_AXES, fitted.shape[0] - 1)
+    basis = principal_axes(scale_columns(fitted, 1 / spread), count, rng)
     along, off = Subspace(mean=mean, spread=spread, basis=basis).project(fitted)
     mixture = _fit_mixture(along)
     whiteners = mixture.precisions_cholesky_
@@ -71,6 +72,16 @@ def principal_axes(features: Matrix, count: int, rng: np.random.Generator) -> Fl
     is_real = squares > _IDLE_AXIS * squares[0] + np.finfo(np.float64).tiny
     unit_axes: Floats = axes @ (rotation[:, leading] / np.sqrt(np.where(is_real, squares, np.inf)))
     return unit_axes
+
+
+def _without_few_wild_rows(features: Matrix, mean: Floats, spread: Floats) -> Matrix:
+    """Even tamed, a lone wild row would stretch a component over all that lies between."""
+    tame = tamed(features, mean, spread)
+    is_wild = nonzeros(tame != features, axis=1) > 0
+    if is_wild.mean() > _TAIL_SHARE:
+        return tame
+    kept: Matrix = tame[np.flatnonzero(~is_wild)]
+    return kept
 
 
 def _standardisation(encoding: Encoding, features: Matrix) -> tuple[Floats, Floats]:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ...compute.arrays import Array, Floats, Ints, Sparse, csr, dense
+from ...compute.arrays import Array, Floats, Ints, Sparse, csr, dense, nonzeros
 from ...models.columns.encoding import Encoding
 from ...models.columns.number import Number
 from ...models.columns.rows import Rows
@@ -56,7 +56,7 @@ class FeatureBank:
         if ramps < _FEWEST_RAMPS:
             ramps = 0
         flags = max(_FEWEST_FLAGS, _FLAGS_IN_ALL // max(1, len(schema.columns) - numbers))
-        uses = np.asarray((plain.encode(rows) != 0).sum(axis=0))
+        uses = nonzeros(plain.encode(rows), axis=0)
 
         knots = {}
         parts = []

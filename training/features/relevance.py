@@ -116,7 +116,8 @@ class _Terms:
         strengths = np.zeros(len(self.values))
         strengths[self.columns] = _COLUMN_SHRINKAGE
         strengths[self.own] = _OWN_SHRINKAGE
-        return strengths * self.values.clip(-_HUBER_KNEE, _HUBER_KNEE)
+        slopes: Floats = strengths * self.values.clip(-_HUBER_KNEE, _HUBER_KNEE)
+        return slopes
 
 
 class _Adam:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...compute.arrays import Floats
+from ...compute.arrays import Array, Floats
 
 _TAILS = (0.002, 0.02)  # further quantiles at each end, where rare classes often lie
 _ONE_DEVIATION = (0.16, 0.84)  # the quantiles of a normal distribution
@@ -45,7 +45,7 @@ def fit_spline(values: Floats, ramps: int) -> Spline:
     )
 
 
-def _ramp_edges(distinct: Floats, counts: Floats, ramps: int) -> Floats:
+def _ramp_edges(distinct: Floats, counts: Array, ramps: int) -> Floats:
     """Quantiles, in which one very common value, such as zero, takes no more than half a ramp."""
     if not ramps or len(distinct) == 2:
         return distinct[:1]

@@ -6,6 +6,7 @@
 4. The finalists get all the folds.
 """
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
@@ -41,6 +42,7 @@ _QUICK_EXACT_ROWS = 20_000
 _WORTH_A_GAMMA = 0.12
 _WORTH_A_SIZE = 0.04
 _WORTH_ALL_FOLDS = 0.03
+_FINALISTS = 3
 
 Moves = Callable[[Candidate], list[Design]]
 
@@ -74,8 +76,21 @@ class StagedSearch:
         self._climb(self._leaders(_WORTH_A_GAMMA), _other_gammas)
         if not self.settings.budget:
             self._climb(self._leaders(_WORTH_A_SIZE), self._other_sizes)
-        finalists = self._leaders(_WORTH_ALL_FOLDS)
-        self.trials.evaluate({each.design: _around(each.C) for each in finalists}, self.folds)
+        paths = {finalist.design: _around(finalist.C) for finalist in self._finalists()}
+        self.trials.evaluate(paths, self.folds)
+
+    def _finalists(self) -> list[Candidate]:
+        """The leaders that are close to the best, and then the next best designs."""
+        limit = self._lowest_objective() + _WORTH_ALL_FOLDS
+        close = [each for each in self.trials.tried(self.scouts) if self._objective(each) <= limit]
+        finalists: dict[Design, Candidate] = {}
+        for candidate in self._leaders(_WORTH_ALL_FOLDS):
+            finalists[candidate.design] = candidate
+        for candidate in sorted(close, key=self._objective):
+            is_cheap = (candidate.design.size.landmarks or math.inf) < _EXACT_FROM_LANDMARKS
+            if len(finalists) < _FINALISTS and is_cheap:
+                finalists.setdefault(candidate.design, candidate)
+        return list(finalists.values())
 
     def _starts(self) -> list[Candidate]:
         """The simplest first."""

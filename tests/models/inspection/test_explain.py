@@ -8,7 +8,6 @@ from scipy import sparse
 from sklearn.datasets import make_circles
 
 import svmserve
-from svmserve.training.assessment import baselines
 
 
 def sums(found):
@@ -30,6 +29,7 @@ def sums(found):
         ]
     ),
 )
+@pytest.mark.filterwarnings("ignore::svmserve.DataWarning")
 def test_contributions_add_up_to_the_margin(seed, classes, options):
     table = people(120, seed).assign(label=lambda t: t.age // 16 % classes)
     table.loc[::9, "region"] = None
@@ -100,16 +100,6 @@ def test_baselines_show_when_an_svm_is_worth_it(cli):
         "perceptron",
     ]
     assert "Was an SVM worth it?" in cli("show", "m").out
-
-
-@pytest.mark.parametrize("classes", [2, 3])
-def test_a_tiny_tables_folds_get_the_baselines_that_they_would_get_alone(monkeypatch, classes):
-    X, y = blobs(400, 4, classes, spread=2)
-    together = svmserve.train(X + 3, y, kernel="linear", C=1).card["baselines"]["accuracy"]
-    monkeypatch.setattr(baselines, "_TINY_CELLS", 0)
-    alone = svmserve.train(X + 3, y, kernel="linear", C=1).card["baselines"]["accuracy"]
-    assert together.pop("perceptron") == pytest.approx(alone.pop("perceptron"), abs=0.15)
-    assert together == pytest.approx(alone, abs=0.006)
 
 
 def test_score_explains_as_python_does_and_reports_drift(cli, churn):

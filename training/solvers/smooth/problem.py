@@ -115,7 +115,7 @@ class SmoothProblem:
             return float((self.weights[tile] @ losses).sum()), gradient
 
         values, gradients = zip(*parallel_map(of_tile, self.tiles), strict=True)
-        gradient = np.sum(gradients, axis=0, dtype=np.float64)
+        gradient: Floats = np.array(gradients, np.float64).sum(axis=0)
         pull = self.penalty @ solution[:-1] / cost
         gradient[:-1] += pull
         return sum(values) + float((solution[:-1] * pull).sum()) / 2, gradient
