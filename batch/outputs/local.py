@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -51,9 +52,10 @@ class LocalFile:
             return None
 
     def write_part(self, index: int, content: bytes) -> None:
-        part = self._folder / str(index)
-        part.touch(mode=OWNER_ONLY)
-        part.write_bytes(content)
+        # Made in one step: ext4 flushes a file that was truncated, which makes it slow to remove.
+        privately = partial(os.open, mode=OWNER_ONLY)
+        with open(self._folder / str(index), "wb", opener=privately) as part:
+            part.write(content)
 
     def _copy_permissions(self, draft: Path) -> None:
         with suppress(FileNotFoundError):

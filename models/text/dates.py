@@ -9,6 +9,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 
 _EPOCH = datetime(1970, 1, 1)
 _SECOND = timedelta(seconds=1)
@@ -38,22 +39,19 @@ _ZONE = r"(?: ?(?P<zone>z|utc|gmt)? ?(?P<offset>[+-]\d\d(?::?\d\d)?)?)"
 _TIME = rf"(?:(?:t|:|,? (?:at )?){_CLOCK}{_ZONE})?"
 
 # `first` and `other` are a day and a month in an order that the text does not give.
-_FORMS = [
-    re.compile(form, re.ASCII)
-    for form in (
-        rf"(?P<year>\d{{4}})[-/.] ?(?P<month>\d\d?|[a-z]{{3}})[-/.] ?{_DAY}{_TIME}",
-        rf"{_WEEKDAY}(?P<first>\d\d?)[-/](?P<other>\d\d?)[-/]{_YEAR}{_TIME}",
-        rf"{_WEEKDAY}(?P<first>\d\d?)(?P<dots>\.) ?(?P<other>\d\d?)\. ?{_YEAR}{_TIME}",
-        rf"{_WEEKDAY}{_DAY}(?:[-/ ]| of )?{_MONTH_NAME},?[-/ ]?{_YEAR}{_TIME}",
-        rf"{_WEEKDAY}{_MONTH_NAME}[-/ ]{_DAY},?[-/ ]{_YEAR}{_TIME}",
-        rf"{_WEEKDAY}{_MONTH_NAME} {_DAY} {_CLOCK}{_ZONE} (?P<year>\d{{4}})",
-        rf"(?P<year>\d{{4}})[年년] ?(?P<month>\d\d?)[月월] ?(?P<day>\d\d?)[日일]{_TIME}",
-        r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)"
-        rf"(?:t?(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d){_ZONE})?",
-        r"(?P<year>\d{4})[-/](?P<month>\d\d?)",
-        rf"{_MONTH_NAME},?[- ](?P<year>\d{{4}})",
-    )
-]
+_FORMS = (
+    rf"(?P<year>\d{{4}})[-/.] ?(?P<month>\d\d?|[a-z]{{3}})[-/.] ?{_DAY}{_TIME}",
+    rf"{_WEEKDAY}(?P<first>\d\d?)[-/](?P<other>\d\d?)[-/]{_YEAR}{_TIME}",
+    rf"{_WEEKDAY}(?P<first>\d\d?)(?P<dots>\.) ?(?P<other>\d\d?)\. ?{_YEAR}{_TIME}",
+    rf"{_WEEKDAY}{_DAY}(?:[-/ ]| of )?{_MONTH_NAME},?[-/ ]?{_YEAR}{_TIME}",
+    rf"{_WEEKDAY}{_MONTH_NAME}[-/ ]{_DAY},?[-/ ]{_YEAR}{_TIME}",
+    rf"{_WEEKDAY}{_MONTH_NAME} {_DAY} {_CLOCK}{_ZONE} (?P<year>\d{{4}})",
+    rf"(?P<year>\d{{4}})[年년] ?(?P<month>\d\d?)[月월] ?(?P<day>\d\d?)[日일]{_TIME}",
+    r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)"
+    rf"(?:t?(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d){_ZONE})?",
+    r"(?P<year>\d{4})[-/](?P<month>\d\d?)",
+    rf"{_MONTH_NAME},?[- ](?P<year>\d{{4}})",
+)
 _UNIX_SECONDS = re.compile(r"(\d{9,10})(?:\.\d+|\d{3})?", re.ASCII)  # or milliseconds
 
 Fields = dict[str, str]
@@ -103,12 +101,18 @@ class DateSpelling:
         return " with the month first, as this column has it"
 
 
+@cache
+def _compiled_forms() -> list[re.Pattern[str]]:
+    """Compiled on first use, since that would slow the start of every command."""
+    return [re.compile(form, re.ASCII) for form in _FORMS]
+
+
 def fields_of(text: str) -> Fields | None:
     """The parts that the text spells out, or None if it has the form of no date."""
     if len(text) > _LONGEST:
         return None
     text = " ".join(unicodedata.normalize("NFKC", text).lower().split())
-    for form in _FORMS:
+    for form in _compiled_forms():
         match = form.fullmatch(text)
         if match:
             fields = {name: value for name, value in match.groupdict().items() if value}
