@@ -12,7 +12,7 @@ from ..selection.training_set import TrainingSet
 Metrics = dict[str, Any]
 
 _STANDARD_ERRORS = 2.5  # more than the usual two, since the best of many models was kept
-_SELDOM = 0.1  # answers of a class for each of its rows
+_SELDOM = 0.25  # answers of a class for each of its rows
 _LISTED_CLASSES = 10
 
 # A leak is looked for only where the model is suspiciously good.

@@ -24,7 +24,9 @@ from .splines import fit_spline
 _RAMPS_IN_ALL = 400
 _FLAGS_IN_ALL = 600
 
-_MOST_RAMPS = 12  # for one column
+_RAMPS = 12  # for one column, in a table of up to _USUAL_ROWS
+_USUAL_ROWS = 5000
+_MOST_RAMPS = 48  # more rows can place more thresholds
 _FEWEST_RAMPS = 3
 _FEWEST_FLAGS = 32
 _LEAST_FLAGGED_ROWS = 2
@@ -52,9 +54,7 @@ class FeatureBank:
     def __init__(self, plain: Encoding, rows: Rows) -> None:
         schema = plain.schema
         numbers = sum(isinstance(column, Number) for column in schema.columns)
-        ramps = min(_MOST_RAMPS, _RAMPS_IN_ALL // max(1, numbers))
-        if ramps < _FEWEST_RAMPS:
-            ramps = 0
+        ramps = _ramps_of_a_column(len(rows), numbers)
         flags = max(_FEWEST_FLAGS, _FLAGS_IN_ALL // max(1, len(schema.columns) - numbers))
         uses = nonzeros(plain.encode(rows), axis=0)
 
@@ -107,6 +107,14 @@ class FeatureBank:
         is_real = variances > _NO_VARIANCE
         whitening: Floats = axes[:, is_real] / np.sqrt(variances[is_real] + _WHITENING_FLOOR)
         return whitening
+
+
+def _ramps_of_a_column(rows: int, columns: int) -> int:
+    growth = max(1, rows / _USUAL_ROWS) ** 0.75
+    ramps = int(min(_RAMPS * growth, _MOST_RAMPS, _RAMPS_IN_ALL / max(1, columns)))
+    if ramps < _FEWEST_RAMPS:
+        return 0
+    return ramps
 
 
 def _of_numbers(column: Number, cells: Floats, ramps: int) -> tuple[Floats, _ColumnFeatures]:

@@ -1,5 +1,7 @@
 """Principal components, which keep the distances between rows in fewer features."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...compute.arrays import Floats
@@ -7,16 +9,26 @@ from ...compute.arrays import Floats
 MOST_COMPONENTS = 256
 # The mean squared distance that may be cut off, on a scale where the kernel is exp(-distance / 2).
 # A share of the variance would not do: one long direction can hold nearly all of it.
-_NEGLIGIBLE_VARIANCE = 0.003
+_NEGLIGIBLE_TO_RBF = 0.003
+_NEGLIGIBLE_TO_LINEAR = 0.00003  # a linear machine can make much of a short direction
 
 
-def principal_axes(features: Floats) -> Floats:
-    """The unit axes that carry the distances, the longest first: (features, components)."""
+class Components(NamedTuple):
+    axes: Floats  # (features, components), of unit length, the longest direction first
+    for_rbf: int  # how many of them an RBF kernel can feel
+
+
+def principal_components(features: Floats) -> Components:
     variances, axes = _all_axes(features - features.mean(axis=0))
-    left_over = variances.sum() - variances.cumsum()
-    allowed = _NEGLIGIBLE_VARIANCE * min(1, variances.sum())
-    count = min(MOST_COMPONENTS, np.count_nonzero(left_over > allowed) + 1)
-    return np.ascontiguousarray(axes[:, :count])
+    left_over = (variances.sum() - variances.cumsum()) / (min(1, variances.sum()) or 1)
+
+    def count(negligible: float) -> int:
+        return min(MOST_COMPONENTS, int(np.count_nonzero(left_over > negligible)) + 1)
+
+    return Components(
+        axes=np.ascontiguousarray(axes[:, : count(_NEGLIGIBLE_TO_LINEAR)]),
+        for_rbf=count(_NEGLIGIBLE_TO_RBF),
+    )
 
 
 def _all_axes(centred: Floats) -> tuple[Floats, Floats]:

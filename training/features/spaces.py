@@ -9,7 +9,7 @@ from ...compute.arrays import Array, Floats, dense
 from ...models.columns.encoding import Encoding
 from ..selection.training_set import TrainingSet
 from .bank import FeatureBank
-from .components import principal_axes
+from .components import principal_components
 from .relevance import learn_relevance
 from .scaling import total_variance
 
@@ -23,8 +23,11 @@ _SAMPLE_ROWS = 4000
 class Space:
     encoding: Encoding  # any projection has its longest components first
     gamma: float  # a good one to start from
+    rbf_components: int  # more would not change an RBF kernel
 
-    def cut_to(self, components: int) -> Encoding:
+    def for_rbf(self, components: int) -> Encoding:
+        """With at most this many components."""
+        components = min(components, self.rbf_components)
         projection = self.encoding.projection
         if projection is None or projection.shape[1] <= components:
             return self.encoding
@@ -36,9 +39,10 @@ def plain_space(plain: Encoding, data: TrainingSet) -> Space:
     features = dense(plain.encode(data.rows[:: len(data) // _SAMPLE_ROWS + 1]))
     gamma = 2.0 ** -round(np.log2(total_variance(features)))
     if plain.features <= _NARROW and not plain.schema.sparse_width:
-        return Space(encoding=plain, gamma=gamma)
-    axes = principal_axes(features * np.sqrt(2 * gamma))
-    return Space(encoding=replace(plain, projection=axes), gamma=gamma)
+        return Space(encoding=plain, gamma=gamma, rbf_components=plain.features)
+    components = principal_components(features * np.sqrt(2 * gamma))
+    encoding = replace(plain, projection=components.axes)
+    return Space(encoding=encoding, gamma=gamma, rbf_components=components.for_rbf)
 
 
 class FeatureLearner:
@@ -75,5 +79,6 @@ class FeatureLearner:
     def _space(self, log_weights: Floats) -> Space:
         weights = np.exp(log_weights)
         sample = self._features[:: len(self._features) // _SAMPLE_ROWS + 1]
-        axes = weights[:, None] * principal_axes(sample * weights)
-        return Space(encoding=self._bank.encoding(axes), gamma=LEARNED_GAMMA)
+        components = principal_components(sample * weights)
+        encoding = self._bank.encoding(weights[:, None] * components.axes)
+        return Space(encoding=encoding, gamma=LEARNED_GAMMA, rbf_components=components.for_rbf)

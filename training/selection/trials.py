@@ -46,7 +46,7 @@ class Trials:
         self._learned: dict[int, Space] = {}
         self._done = 0
         # An encoding lays out its tables on first use, so trials share one object.
-        self._cut = cache(Space.cut_to)
+        self._for_rbf = cache(Space.for_rbf)
 
     @cached_property
     def plain_space(self) -> Space:
@@ -68,13 +68,13 @@ class Trials:
             return self._plain_encoding(design)
         if fold not in self._learned:
             self._log_weights[fold], self._learned[fold] = self._feature_learner.for_fold(fold)
-        return self._cut(self._learned[fold], design.size.components)
+        return self._of_space(self._learned[fold], design)
 
     def final_encoding(self, design: Design) -> Encoding:
         if design.features == "plain":
             return self._plain_encoding(design)
         space = self._feature_learner.for_all_rows(list(self._log_weights.values()))
-        return space.cut_to(design.size.components)
+        return self._of_space(space, design)
 
     def evaluate(self, paths: Mapping[Design, Iterable[float]], folds: Sequence[int]) -> None:
         """Fit each design with each of its Cs on each fold, unless that has been done."""
@@ -131,7 +131,12 @@ class Trials:
     def _plain_encoding(self, design: Design) -> Encoding:
         if design.is_linear:
             return self.plain
-        return self._cut(self.plain_space, design.size.components)
+        return self._of_space(self.plain_space, design)
+
+    def _of_space(self, space: Space, design: Design) -> Encoding:
+        if design.is_linear:
+            return space.encoding
+        return self._for_rbf(space, design.size.components)
 
     def _has(self, design: Design, cost: float, fold: int) -> bool:
         return fold in self._trials.get(Candidate(design, cost), {})
