@@ -1,4 +1,5 @@
 # kubectl create secret generic svmserve --from-literal=api-key="$(openssl rand -hex 32)"
+# kubectl create secret generic svmserve-s3 --from-env-file=aws.env
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: svmserve}
@@ -8,11 +9,17 @@ spec:
     metadata: {labels: {app: svmserve}}
     spec:
       automountServiceAccountToken: false
+      terminationGracePeriodSeconds: 35  # the pause below, and up to 25 s to drain
       containers:
         - name: svmserve
-          image: svmserve:0.1.0  # yours, with the models baked in
+          image: svmserve:0.1.0  # yours, built with --build-arg EXTRAS=[s3]
           ports: [{name: http, containerPort: 3000}]
+          # AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_DEFAULT_REGION, and any AWS_ENDPOINT_URL
+          envFrom: [{secretRef: {name: svmserve-s3}}]
           env:
+            - {name: SVMSERVE_STORE, value: "s3://YOUR-BUCKET/models"}
+            # To keep every request's inputs and answers, and take feedback:
+            # - {name: SVMSERVE_LOG_TO, value: "s3://YOUR-BUCKET/log"}
             # Kubernetes would set this to the Service's tcp:// address.
             - {name: SVMSERVE_PORT, value: "3000"}
             - name: SVMSERVE_API_KEY
