@@ -63,13 +63,8 @@ class Fleet:
 
         wait_for(lambda: all(map(is_followed, self.servers)))
 
-
-def monitor_with(labelled):
-    def look():
-        found = svmserve.monitor("churn", LOG)
-        return sum(version["labelled"] for version in found["versions"]) == labelled and found
-
-    return wait_for(look)
+    def wait_for_log(self, rows):
+        wait_for(lambda: sum(metric(each, "logged_rows_total") for each in self.servers) == rows)
 
 
 def test_a_stale_model_is_found_retrained_tried_promoted_and_rolled_back(cli, store, s3_process):
@@ -82,7 +77,7 @@ def test_a_stale_model_is_found_retrained_tried_promoted_and_rolled_back(cli, st
         first = customers(200, seed=1)
         assert fleet.ask(first) == {1: 200}
         fleet.give_feedback(first)
-        monitor_with(labelled=200)
+        fleet.wait_for_log(400)
         result = cli("monitor", "churn", "--log", LOG, "--min-accuracy", 0.8, "--max-drift", 0.1)
         assert result.code == 3
         assert "which is under 80.00%" in result.out and "has drift in 'age'." in result.out
@@ -95,7 +90,8 @@ def test_a_stale_model_is_found_retrained_tried_promoted_and_rolled_back(cli, st
         sides = fleet.ask(second)
         fleet.give_feedback(second)
         s3_process.send_signal(signal.SIGCONT)
-        comparison = monitor_with(labelled=400)["canary"]
+        fleet.wait_for_log(800)
+        comparison = svmserve.monitor("churn", LOG)["canary"]
         assert (comparison["canary"]["rows"], comparison["verdict"]) == (sides[2], "better")
 
         assert cli("promote", "churn:2").code == 0
