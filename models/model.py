@@ -20,7 +20,7 @@ from .inspection.unusual import Inspector
 from .pickling import PickledAsFields
 from .svm.decisions import Calibration, DecisionRule
 from .svm.machines import Machine
-from .svm.multiclass import Rule, margin_shifts
+from .svm.multiclass import Rule, class_scores, margin_shifts
 from .svm.scorer import Scorer
 
 
@@ -94,7 +94,8 @@ class Model(PickledAsFields):
         """A margin for each of `pairs`, with any shifts, positive for the pair's first class."""
         first, second = np.triu_indices(len(self.classes), 1)
         margins = self.scorer.margins(rows)
-        if self.rule == "ovr":
+        if self.rule in ("ovr", "sigmoids"):
+            margins = class_scores(margins, self.rule, len(self.classes))
             margins = margins[:, first] - margins[:, second]
         elif self.rule == "binary":
             margins = -margins

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...compute.arrays import Floats, Ints
 from ..svm.machines import pair_outputs
-from ..svm.multiclass import margin_shifts
+from ..svm.multiclass import class_scores, margin_shifts
 from ..svm.scorer import Scorer
 
 
@@ -25,6 +25,12 @@ def find_contests(scorer: Scorer, outputs: Floats, winners: Ints) -> Contests:
         shifts = margin_shifts(np.array(scorer.shifts), scorer.rule)
     if scorer.rule == "ovr":
         rivals, mix = _one_vs_rest(outputs, winners, shifts)
+    elif scorer.rule == "sigmoids":
+        # Its scores are not linear in the outputs, so the members' mean margin is explained.
+        scores = class_scores(outputs, scorer.rule, scorer.classes)
+        rivals, mix = _one_vs_rest(scores, winners, shifts)
+        members = outputs.shape[1] // scorer.classes
+        mix = np.tile(mix / members, members)
     elif scorer.rule == "binary":
         # Its output favours the second class, where a pair's margin favours the first.
         rivals, mix = _one_vs_one(-outputs, winners, shifts)

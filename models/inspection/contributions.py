@@ -100,7 +100,7 @@ class Explainer:
         machine = self._scorer.machine
         encoding = self._encoding
         is_only_sparse = not encoding.schema.columns and encoding.projection is None
-        if is_only_sparse and isinstance(machine, Linear):
+        if is_only_sparse and isinstance(machine, Linear) and self._scorer.rule != "sigmoids":
             return _sparse_products(csr(encoding.basis(rows)), machine.weights, mix), []
         tiles = np.split(order, range(self._tile, len(order), self._tile))
         parts = parallel_map(lambda tile: self._of_tile(rows[tile], mix[tile]), tiles)

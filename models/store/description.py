@@ -54,6 +54,8 @@ class Description(Struct, kw_only=True, forbid_unknown_fields=True):
             raise ValueError("its gamma does not fit its kernel")
         if self.rule == "binary" and len(self.classes) != 2:
             raise ValueError("its rule does not fit its classes")
+        if self.rule == "sigmoids" and self.kernel != "linear":
+            raise ValueError("its rule does not fit its kernel")
         for by_class in (self.biases, self.decision.shifts):
             if by_class is not None and len(by_class) != len(self.classes):
                 raise ValueError("its biases or shifts do not fit its classes")
@@ -75,6 +77,7 @@ class Description(Struct, kw_only=True, forbid_unknown_fields=True):
         """The first format whose readers answer this model rightly."""
         schema = self.schema
         has_scores_of_2 = self.biases is not None or self.decision != DecisionRule()
+        has_scores_of_2 |= self.rule == "sigmoids"
         has_columns_of_2 = self.splines or schema.decimal or schema.missing
         if has_scores_of_2 or has_columns_of_2 or (schema.columns and schema.sparse_width):
             return 2

@@ -168,6 +168,8 @@ def _vocabularies(described: Description, arrays: _Arrays) -> dict[int, list[Voc
 def _machine(described: Description, features: int, arrays: _Arrays) -> Machine:
     classes = len(described.classes)
     outputs = output_count(described.rule, classes)
+    if described.rule == "sigmoids":
+        outputs *= max(1, np.size(arrays.get("intercepts", 0)) // outputs)
     intercepts = arrays.take("intercepts", outputs)
     kernel = described.kernel_value
     if not isinstance(kernel, RbfKernel):

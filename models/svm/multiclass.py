@@ -8,8 +8,9 @@ import numpy as np
 
 from ...compute.arrays import Floats, Ints
 
-# How outputs become a label. "vote" is one-vs-one that breaks ties as LIBSVM does.
-Rule: TypeAlias = Literal["binary", "ovr", "ovo", "vote"]
+# How outputs become a label. "vote" is one-vs-one that breaks ties as LIBSVM does. Under
+# "sigmoids", an imported ensemble's members each have an output for every class.
+Rule: TypeAlias = Literal["binary", "ovr", "ovo", "vote", "sigmoids"]
 
 _BOTH_SIGNS: Floats = np.array([-1.0, 1.0])
 _SHORT_ROW = 8  # numpy is slow to reduce many rows shorter than this, unless stored by column
@@ -18,7 +19,7 @@ _SHORT_ROW = 8  # numpy is slow to reduce many rows shorter than this, unless st
 def output_count(rule: Rule, classes: int) -> int:
     if rule == "binary":
         return 1
-    if rule == "ovr":
+    if rule in ("ovr", "sigmoids"):  # for each member
         return classes
     return classes * (classes - 1) // 2
 
@@ -29,7 +30,17 @@ def class_scores(margins: Floats, rule: Rule, classes: int) -> Floats:
         return margins * _BOTH_SIGNS
     if rule == "ovr":
         return margins
+    if rule == "sigmoids":
+        return _log_mean_shares(margins.reshape(len(margins), margins.shape[1] // classes, classes))
     return _worst_margins()(margins, classes)
+
+
+def _log_mean_shares(logits: Floats) -> Floats:
+    """ln mean_m (s_mc / sum_c s_mc), for the sigmoids s of `logits` (rows, members, classes)."""
+    log_sigmoids = -np.logaddexp(0, -logits)
+    log_shares = log_sigmoids - np.logaddexp.reduce(log_sigmoids, axis=2, keepdims=True)
+    scores: Floats = np.logaddexp.reduce(log_shares, axis=1) - np.log(logits.shape[1])
+    return scores
 
 
 def margin_shifts(shifts: Floats, rule: Rule) -> Floats:
@@ -38,7 +49,7 @@ def margin_shifts(shifts: Floats, rule: Rule) -> Floats:
     One-vs-rest's margin is a difference of two scores. A pair's margin m counts in both scores, as
     m and -m, so it is half of their difference.
     """
-    if rule == "ovr":
+    if rule in ("ovr", "sigmoids"):
         return shifts
     return shifts / 2
 

@@ -1,6 +1,5 @@
 """A fitted estimator as a `Model`, checked against the original."""
 
-import dataclasses
 from typing import Any
 
 import msgspec
@@ -11,27 +10,26 @@ from scipy.sparse.linalg import lsqr
 from ...compute.arrays import (
     Array,
     Floats,
-    Matrix,
     Sparse,
     csr,
     dense,
-    is_dense,
     narrow_indices,
     squared_lengths,
     stack,
 )
 from ...errors import InputError
-from ...models.columns.category import UNSEEN
+from ...models.columns.category import UNSEEN, Category
 from ...models.columns.encoding import Encoding
 from ...models.columns.number import Number
 from ...models.columns.rows import Rows
 from ...models.columns.schema import Schema
 from ...models.model import Model
-from ...models.svm.machines import Linear, Machine
 from ...tables.names import unnamed
+from .absorbing import absorb
 from .probe import Preprocessing
-from .steps import Categories, find_categories, keeps_zeros, refuse, split
+from .steps import Categories, find_kinds, keeps_zeros, refuse
 from .svms import check_svm, has_support_vectors, machine_of, rule_of
+from .vectorizers import Vectorizer
 
 _WIDEST_DENSE = 4096  # a LinearSVC does not record what it was fitted on, so its width has to tell
 _MARGIN_TOLERANCE = 1e-6
@@ -39,23 +37,29 @@ _TIE = 1e-9  # rounding may change the label of a row with a smaller margin
 
 
 class Conversion:
-    def __init__(self, estimator: Any) -> None:
-        steps, self.svm = split(estimator)
+    def __init__(self, steps: list[Any], svm: Any) -> None:
+        self.svm = svm
         check_svm(self.svm)
         first = [*steps, self.svm][0]
-        if not hasattr(first, "n_features_in_"):
-            refuse(first, "it takes no columns")
-        width = first.n_features_in_
+        takes_bare_texts = not hasattr(first, "n_features_in_")
+        width = 1 if takes_bare_texts else first.n_features_in_
         names = None
         if hasattr(first, "feature_names_in_"):
             names = list(first.feature_names_in_)
-        categories = find_categories(steps, width)
+        categories, texts = find_kinds(steps, width)
+        if takes_bare_texts and not texts:
+            refuse(first, "it takes no columns")
         self.preprocessing = Preprocessing(
-            steps=steps, width=width, names=names, categories=categories
+            steps=steps,
+            width=width,
+            names=names,
+            categories=categories,
+            texts=texts,
+            takes_bare_texts=takes_bare_texts,
         )
         self._may_be_sparse = names is None and not categories and all(map(keeps_zeros, steps))
         self.is_sparse = self._may_be_sparse and getattr(self.svm, "_sparse", width > _WIDEST_DENSE)
-        self._used_inputs: list[int] = []
+        self.used_inputs: list[int] = []
 
     def adapt_to_data(self, *, is_sparse: bool, boolean_inputs: list[int]) -> None:
         """Take from a file of rows what the estimator does not record."""
@@ -72,18 +76,36 @@ class Conversion:
         else:
             schema, responses = self._measure_dense(self.preprocessing.names or names, target)
             offset = np.where(schema.is_category, 0, schema.fills)
-            without_features = np.where(schema.is_category, UNSEEN, offset)[None]
+            without_features = schema.typical_row()
+            without_features.cells[0] = np.where(schema.is_category, UNSEEN, offset)
             origin = dense(self.preprocessing(self._as_objects(schema, without_features)))[0]
-        encoding, machine = _absorb(machine_of(self.svm), schema, offset, responses, origin)
+        unscaled = Encoding(
+            schema=schema,
+            offset=offset,
+            scale=np.ones(schema.features),
+            vocabularies={
+                position: [each.vocabulary for each in vectorizers]
+                for position, vectorizers in self.vectorizers.items()
+            },
+        )
+        encoding, machine = absorb(machine_of(self.svm), unscaled, responses, origin)
         classes = tuple(self.svm.classes_.tolist())
         return Model(encoding=encoding, machine=machine, classes=classes, rule=rule_of(self.svm))
 
+    @property
+    def vectorizers(self) -> dict[int, list[Vectorizer]]:
+        """By the position of their column in the model."""
+        texts = self.preprocessing.texts
+        return {position: texts[at] for position, at in enumerate(self.used_inputs) if at in texts}
+
+    def original_input(self, schema: Schema, rows: Rows) -> Any:
+        if rows.sparse is not None:
+            return rows.sparse
+        return self.preprocessing.as_input(self._as_objects(schema, rows))
+
     def check(self, model: Model, rows: Rows) -> None:
         """Refuse a model whose margins or labels on `rows` are not the original's."""
-        if rows.sparse is not None:
-            features = self.preprocessing.transform(rows.sparse)
-        else:
-            features = self.preprocessing(self._as_objects(model.schema, rows.cells))
+        features = self.preprocessing.transform(self.original_input(model.schema, rows))
         if getattr(self.svm, "_sparse", True):
             features = narrow_indices(features)
         else:
@@ -108,24 +130,28 @@ class Conversion:
         return schema, csr(responses)
 
     def _measure_dense(self, names: list[str] | None, target: str) -> tuple[Schema, Sparse]:
+        if self.preprocessing.takes_bare_texts:
+            names = names or ["text"]
         names = names or [unnamed(at) for at in range(self.preprocessing.width)]
         found = {}
         for at, name in enumerate(names):
             measured = self.preprocessing.measure(at, name)
             if measured is not None:
                 found[at] = measured
-        self._used_inputs = list(found)
+        self.used_inputs = list(found)
         responses = csr(stack([measured.responses for measured in found.values()]))
 
         # With no imputer to say, a blank number takes the value that centres its features.
-        central = self._central_features(responses)
+        central = np.zeros(responses.shape[0])
+        if not self.preprocessing.takes_bare_texts:
+            central = self._central_features(responses)
         columns = []
         feature = 0
-        for column, _ in found.values():
+        for column, own_responses in found.values():
             if isinstance(column, Number) and not column.blanks:
                 column = msgspec.structs.replace(column, fill=float(central[feature]))
             columns.append(column)
-            feature += column.width
+            feature += own_responses.shape[0]
         return Schema(columns=tuple(columns), target=target, layout=(*names, target)), responses
 
     def _central_features(self, responses: Sparse) -> Floats:
@@ -140,11 +166,16 @@ class Conversion:
         features: Floats = amounts / lengths
         return features
 
-    def _as_objects(self, schema: Schema, cells: Floats) -> Array:
+    def _as_objects(self, schema: Schema, rows: Rows) -> Array:
         """Our rows as the objects that the original takes."""
         base = self.preprocessing.base
-        objects = np.tile(base, (len(cells), 1))
-        for column, at, values in zip(schema.columns, self._used_inputs, cells.T, strict=True):
+        objects = np.tile(base, (len(rows), 1))
+        for position, column in enumerate(schema.columns):
+            at = self.used_inputs[position]
+            if not isinstance(column, Number | Category):
+                objects[:, at] = schema.values_of(rows, position)
+                continue
+            values = rows.cells[:, position]
             if not column.blanks:
                 values = np.nan_to_num(values, nan=column.fill)
             if isinstance(column, Number):
@@ -156,43 +187,3 @@ class Conversion:
             indices = np.nan_to_num(values, nan=len(categories.values)).astype(int)
             objects[:, at] = by_index[indices]
         return objects
-
-
-def _absorb(
-    machine: Machine, schema: Schema, offset: Floats, responses: Sparse, origin: Floats
-) -> tuple[Encoding, Machine]:
-    """For an SVM whose input is `features @ responses + origin`. The origin moves into it."""
-    machine = _shifted(machine, origin)
-    if not _only_scales_and_reorders(responses):
-        scale = np.ones(schema.features)
-        projection = responses.toarray()
-        return Encoding(schema=schema, offset=offset, scale=scale, projection=projection), machine
-
-    encoding = Encoding(schema=schema, offset=offset, scale=responses.sum(axis=1))
-    permutation = responses.astype(bool)  # (features, the SVM's inputs)
-    if isinstance(machine, Linear):
-        return encoding, Linear(permutation @ machine.weights, machine.intercepts)
-    vectors = _row_major(machine.vectors @ permutation.T)
-    return encoding, dataclasses.replace(machine, vectors=vectors)
-
-
-def _shifted(machine: Machine, origin: Floats) -> Machine:
-    """The machine that answers for x as `machine` does for x + origin."""
-    if isinstance(machine, Linear):
-        return Linear(machine.weights, machine.intercepts + origin @ machine.weights)
-    vectors = machine.vectors
-    if origin.any():
-        vectors = dense(vectors) - origin
-    return dataclasses.replace(machine, vectors=_row_major(vectors))
-
-
-def _only_scales_and_reorders(responses: Sparse) -> bool:
-    outputs_of_each_feature = np.diff(responses.indptr)
-    features_of_each_output = np.diff(responses.tocsc().indptr)
-    return bool(outputs_of_each_feature.max() <= 1 and (features_of_each_output == 1).all())
-
-
-def _row_major(matrix: Matrix) -> Matrix:
-    if is_dense(matrix):
-        return np.ascontiguousarray(matrix)
-    return csr(matrix)

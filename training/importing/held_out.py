@@ -69,10 +69,13 @@ def with_measurements(model: Model, data: Dataset) -> Model:
     if len(labels) < 2:
         raise InputError("--data needs more labelled rows.")
     _, scores = model.scorer.decide(rows)
+    calibration = model.calibration  # that of a calibrated original is kept
+    if calibration is None:
+        calibration = Calibration(temperature=fit_temperature(labels, scores, np.ones(len(labels))))
     model = replace(
         model,
         encoding=replace(model.encoding, schema=_with_ranges(model.schema, data.rows.cells)),
-        calibration=Calibration(temperature=fit_temperature(labels, scores, np.ones(len(labels)))),
+        calibration=calibration,
     )
     model = with_profile(model, rows, labels, np.random.default_rng(0))
     card = model.card.copy()

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import sklearn
+from sklearn.calibration import CalibratedClassifierCV
 
 from ...errors import InputError
 from ...models.card import Card
@@ -19,8 +20,10 @@ from ...tables.dataset import read_test
 from ...tables.streams import rereadable
 from ...tables.table import ReadOptions
 from ..card import new_card
+from .calibrated import CalibratedConversion
 from .convert import Conversion
 from .held_out import check_column_order, study, with_measurements
+from .steps import split
 from .svms import has_support_vectors, name_of
 from .trial_rows import trial_rows
 from .unpickling import unpickle
@@ -34,12 +37,12 @@ def import_pickle(path: Path, data: Any, target: str | None, options: ReadOption
     log.info("Unpickling %s. Only the steps that can be converted are built.", path)
     estimator, release = unpickle(path)
     with _running_the_original(path, release):
-        conversion = Conversion(estimator)
+        conversion = _conversion_of(estimator)
 
     def convert(names: list[str] | None, target: str) -> Model:
         with _running_the_original(path, release):
             model = conversion.model(names, target)
-            conversion.check(model, trial_rows(model))
+            conversion.check(model, trial_rows(model, conversion.vectorizers))
         return replace(model, card=_card(path, conversion.svm, model))
 
     if not data:
@@ -55,6 +58,13 @@ def import_pickle(path: Path, data: Any, target: str | None, options: ReadOption
     if found.names and not conversion.preprocessing.names:
         check_column_order(model)
     return model
+
+
+def _conversion_of(estimator: Any) -> Conversion:
+    steps, last = split(estimator)
+    if type(last) is CalibratedClassifierCV:
+        return CalibratedConversion(steps, last)
+    return Conversion(steps, last)
 
 
 @contextmanager

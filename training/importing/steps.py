@@ -1,11 +1,12 @@
-"""The scikit-learn steps that can be converted: they impute, one-hot encode, or are affine."""
+"""The scikit-learn steps that can be converted: imputers, encoders, vectorizers, affine maps."""
 
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 from sklearn.compose import ColumnTransformer
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.impute import SimpleImputer
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
     MaxAbsScaler,
@@ -16,8 +17,9 @@ from sklearn.preprocessing import (
 
 from ...errors import InputError
 from ...models.columns.spelling import is_blank
-from .unpickling import PROJECTIONS, SCALERS, Placeholder
+from .unpickling import PROJECTIONS, SCALERS, VECTORIZERS, Placeholder
 from .upgrading import upgrade
+from .vectorizers import Vectorizer, why_not_convertible
 
 # For each column at some point of a pipeline, the input column that it still is, or else None.
 Origins: TypeAlias = list[int | None]
@@ -40,14 +42,16 @@ def split(estimator: Any) -> tuple[list[Any], Any]:
     return steps + inner_steps, svm
 
 
-def find_categories(steps: list[Any], width: int) -> dict[int, Categories]:
-    """Each input column that is one-hot encoded. A step that cannot be converted is refused.
+def find_kinds(
+    steps: list[Any], width: int
+) -> tuple[dict[int, Categories], dict[int, list[Vectorizer]]]:
+    """The input columns that are categories and texts. A step that cannot be converted is refused.
 
     Each encoder is also set to accept unknown values, as every model here does.
     """
     tracer = _Tracer()
     tracer.follow_all(steps, list(range(width)))
-    return tracer.categories
+    return tracer.categories, tracer.texts
 
 
 def keeps_zeros(step: Any) -> bool:
@@ -65,6 +69,8 @@ class _Tracer:
 
     def __init__(self) -> None:
         self.categories: dict[int, Categories] = {}
+        self.texts: dict[int, list[Vectorizer]] = {}
+        self._last_counts: tuple[Vectorizer, Origins] | None = None  # and its outputs
         self._blank_as_none: set[int | None] = set()
 
     def follow_all(self, steps: list[Any], origins: Origins) -> Origins:
@@ -80,6 +86,13 @@ class _Tracer:
             return self.follow_all([inner for _, inner in step.steps], origins)
         if kind is ColumnTransformer:
             return self._follow_parts(step, origins)
+        if kind is FeatureUnion:
+            parts = [part for _, part in step.transformer_list if part != "drop"]
+            return [origin for part in parts for origin in self._follow(part, origins)]
+        if kind in VECTORIZERS:
+            return self._follow_vectorizer(step, origins)
+        if kind is TfidfTransformer:
+            return self._follow_weigher(step, origins)
         if kind is SimpleImputer:
             return self._follow_imputer(step, origins)
         if kind is OneHotEncoder:
@@ -87,7 +100,7 @@ class _Tracer:
         if kind in PROJECTIONS:
             return [None] * len(step.components_)
         if kind not in SCALERS:
-            refuse(step, "it is not an imputer, scaler, OneHotEncoder, PCA or FastICA")
+            refuse(step, "it is not an imputer, scaler, OneHotEncoder, vectorizer or projection")
         if getattr(step, "clip", False):
             refuse(step, "it has clip=True")
         return [None] * len(origins)
@@ -99,6 +112,25 @@ class _Tracer:
             if part != "drop" and inputs:
                 outputs += self._follow(part, inputs)
         return outputs
+
+    def _follow_vectorizer(self, step: Any, origins: Origins) -> Origins:
+        reason = why_not_convertible(step)
+        if reason:
+            refuse(step, reason)
+        if len(origins) != 1 or origins[0] is None:
+            refuse(step, "it reads something other than one column as it came")
+        vectorizer = Vectorizer(step, getattr(step, "_tfidf", None))
+        self.texts.setdefault(origins[0], []).append(vectorizer)
+        outputs: Origins = [None] * len(vectorizer.terms)
+        self._last_counts = (vectorizer, outputs)
+        return outputs
+
+    def _follow_weigher(self, step: Any, origins: Origins) -> Origins:
+        vectorizer, counts = self._last_counts or (None, None)
+        if vectorizer is None or counts is not origins or vectorizer.weigher is not None:
+            refuse(step, "it does not directly follow a CountVectorizer")
+        vectorizer.weigher = step
+        return origins
 
     def _follow_imputer(self, step: Any, origins: Origins) -> Origins:
         if step.add_indicator or not is_blank(step.missing_values):

@@ -17,11 +17,13 @@ import sklearn
 from joblib.numpy_pickle import NumpyArrayWrapper, NumpyUnpickler
 from joblib.numpy_pickle_utils import _validate_fileobject_and_memmap as decompressed
 from scipy import sparse
+from sklearn import calibration
 from sklearn.compose import ColumnTransformer
-from sklearn.decomposition import PCA, FastICA
+from sklearn.decomposition import PCA, FastICA, TruncatedSVD
 from sklearn.exceptions import InconsistentVersionWarning
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.impute import SimpleImputer
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
     MaxAbsScaler,
@@ -36,7 +38,15 @@ from ...errors import InputError
 
 SVMS = (SVC, NuSVC, LinearSVC)
 SCALERS = (StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler)
-PROJECTIONS = (PCA, FastICA)
+PROJECTIONS = (PCA, FastICA, TruncatedSVD)
+VECTORIZERS = (CountVectorizer, TfidfVectorizer)
+_TEXT_STEPS = (*VECTORIZERS, TfidfTransformer, FeatureUnion)
+# The last of these came with scikit-learn 1.8.
+_CALIBRATION_PARTS = [
+    getattr(calibration, name)
+    for name in ("_CalibratedClassifier", "_SigmoidCalibration", "_TemperatureScaling")
+    if hasattr(calibration, name)
+]
 _OTHER_STEPS = (Pipeline, ColumnTransformer, FunctionTransformer, SimpleImputer, OneHotEncoder)
 
 # Pickles of ordinary models call into these packages, for settings that a conversion never reads.
@@ -128,7 +138,8 @@ def _by_name(package: str, *things: Any) -> dict[tuple[str, str], Callable[..., 
 
 _NUMPY_NUMBERS = {np.dtype(code).type for code in "?bBhHiIlLqQefd"}
 _REAL = {
-    **_by_name("sklearn", *SVMS, *SCALERS, *PROJECTIONS, *_OTHER_STEPS),
+    **_by_name("sklearn", *SVMS, *SCALERS, *PROJECTIONS, *_OTHER_STEPS, *_TEXT_STEPS),
+    **_by_name("sklearn", calibration.CalibratedClassifierCV, *_CALIBRATION_PARTS),
     **_by_name("scipy", sparse.csr_matrix, sparse.csr_array),
     **_by_name("joblib", NumpyArrayWrapper),
     **_by_name("numpy", np.dtype, *_NUMPY_NUMBERS),

@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
+from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 from sklearn.impute import SimpleImputer
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.svm import SVC, NuSVC
 
@@ -27,6 +29,19 @@ def upgrade(step: Any) -> None:
     if isinstance(step, Pipeline):
         for _, inner in step.steps:
             upgrade(inner)
+    elif isinstance(step, FeatureUnion):
+        step.n_jobs = None
+        for _, inner in step.transformer_list:
+            upgrade(inner)
+    elif isinstance(step, CalibratedClassifierCV):
+        for member in attributes.get("calibrated_classifiers_", ()):
+            if type(member.estimator).__name__ == "FrozenEstimator":
+                member.estimator = member.estimator.estimator
+            member.estimator = getattr(member.estimator, "best_estimator_", member.estimator)
+    elif isinstance(step, TfidfVectorizer):
+        upgrade(attributes.get("_tfidf"))
+    elif isinstance(step, TfidfTransformer) and "_idf_diag" in attributes:
+        step.idf_ = step._idf_diag.diagonal()
     elif isinstance(step, ColumnTransformer) and "transformers_" in attributes:
         _upgrade_column_transformer(step)
     elif isinstance(step, SimpleImputer) and "statistics_" in attributes:
