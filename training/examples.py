@@ -1,4 +1,4 @@
-"""The tables that `svmserve demo` trains on: two of scikit-learn's, and one that is generated."""
+"""The tables that `svmserve demo` trains on: two of scikit-learn's, and two generated ones."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,6 +6,30 @@ from typing import Any
 import numpy as np
 
 Columns = dict[str, Any]
+
+# For each team, what a customer may write about, and what may be wrong with it.
+_COMPLAINTS = {
+    "billing": (
+        ("my invoice", "the last payment", "my refund", "the monthly fee", "the receipt"),
+        ("was charged twice", "shows the wrong amount", "is higher than agreed", "lacks the tax"),
+    ),
+    "delivery": (
+        ("my parcel", "the order", "the package", "the shipment", "the replacement"),
+        ("has not arrived", "went to the wrong address", "came damaged", "is stuck at the depot"),
+    ),
+    "account": (
+        ("my password", "the login", "my profile", "the security code", "my username"),
+        ("is not accepted", "got locked", "cannot be reset", "was changed by someone else"),
+    ),
+    "app": (
+        ("the app", "the new update", "the search page", "the upload", "the dashboard"),
+        ("keeps crashing", "freezes on my phone", "shows an error", "takes ages to load"),
+    ),
+}
+_VAGUE_SUBJECTS = ("it", "something", "that thing")
+_VAGUE_FAULTS = ("is not right", "needs a look", "is a problem again", "makes no sense")
+_OPENINGS = ("", "", "Hello, ", "Hi team, ", "Good morning, ", "Sorry to bother you, but ")
+_ENDINGS = (".", "!", ". Can you help?", ". Please call me.", " since Monday.", ". Thanks.")
 
 
 def iris() -> Columns:
@@ -41,8 +65,28 @@ def subscribers(rows: int = 2000, seed: int = 0) -> Columns:
     return inputs | {"label": np.where(leaves, "leaves", "stays")}
 
 
+def tickets(rows: int = 1500, seed: int = 0) -> Columns:
+    """Made-up messages to a help desk, some vague or mistyped, and the team that each is for."""
+    rng = np.random.default_rng(seed)
+
+    def one_of(options: tuple[str, ...]) -> str:
+        return options[rng.integers(len(options))]
+
+    def message_for(team: str) -> str:
+        subjects, faults = _COMPLAINTS[team]
+        subject = one_of(subjects + _VAGUE_SUBJECTS[: rng.integers(4)])
+        fault = one_of(faults + _VAGUE_FAULTS[: rng.integers(5)])
+        message = f"{one_of(_OPENINGS)}{subject} {fault}{one_of(_ENDINGS)}"
+        slip = rng.integers(1, 3 * len(message))  # one message in three loses a letter
+        return message[0].upper() + message[1:slip] + message[slip + 1 :]
+
+    teams = [one_of(tuple(_COMPLAINTS)) for _ in range(rows)]
+    return {"message": [message_for(team) for team in teams], "label": teams}
+
+
 EXAMPLES: dict[str, Callable[[], Columns]] = {
     "iris": iris,
     "digits": digits,
     "subscribers": subscribers,
+    "tickets": tickets,
 }
