@@ -24,7 +24,9 @@ from sklearn.svm import SVC, LinearSVC, NuSVC
 
 import svmserve
 
-pytestmark = pytest.mark.filterwarnings("ignore:Found unknown categories", "ignore:FastICA")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:Found unknown categories", "ignore:FastICA", "ignore::svmserve.DataWarning"
+)
 
 
 def imported(cli, estimator, *options):

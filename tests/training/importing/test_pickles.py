@@ -90,6 +90,7 @@ def test_a_pipeline_may_hold_svmserves_own_svc(store, options):
 
 @pytest.mark.parametrize("name", ["remainder", "passthrough", "search", "independent"])
 @pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.filterwarnings("ignore::svmserve.DataWarning")
 def test_a_pipeline_of_an_older_release_gives_the_margins_that_it_gave_there(release, name):
     expected = json.loads((FIXTURES / release / "margins.json").read_text())[name]
     model = converted(FIXTURES / release / f"{name}.joblib")
