@@ -1,8 +1,9 @@
 """A stored version as `train` and `show` print it."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
+from ..models.card import Card, is_imported, kept_vectors
 from ..models.store.registry import Registry
 from .output import number, percent, print_json, print_table, say
 
@@ -15,6 +16,8 @@ METRICS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "roc_auc": ("ROC AUC", number),
     "average_precision": ("average precision", number),
     "log_loss": ("log loss", number),
+    "unsure_share": ("unsure", percent),
+    "accuracy_when_sure": ("accuracy when sure", percent),
 }
 _SPLITS = {"cv": "cross-validated", "test": "test"}
 
@@ -87,15 +90,17 @@ def _overview(facts: Facts) -> list[tuple[str, str]]:
     classes = ", ".join(map(str, facts["classes"][:_LISTED_CLASSES]))
     if len(facts["classes"]) > _LISTED_CLASSES:
         classes += ", ..."
-    vectors = facts["support_vectors"]
     lines = [
         ("created", facts["created"]),
-        ("data", _data(facts["data"])),
+        ("imported from" if is_imported(cast(Card, facts)) else "data", _data(facts["data"])),
         ("target", f"{facts['schema']['target']}: {classes}"),
         ("kernel", _kernel(facts)),
-        ("support vectors", f"{vectors:,}" if vectors else "-"),
-        ("margin width", number(facts["margin"])),
     ]
+    vectors = kept_vectors(cast(Card, facts))
+    if vectors:
+        lines.append((vectors.name, f"{vectors.number:,}"))
+    if facts["margin"]:
+        lines.append(("margin width", number(facts["margin"])))
     lines += _decision(facts)
     lines += [("note", note) for note in facts["notes"]]
     return lines
@@ -188,3 +193,6 @@ def _print_baselines(baselines: Facts) -> None:
     say(f"  Was an SVM worth it? Accuracy on the same {baselines['rows']:,} held-out rows:")
     rivals = baselines["accuracy"].items()
     print_table([(name.replace("_", " "), percent(share)) for name, share in rivals], indent=2)
+    skipped = ", ".join(baselines.get("skipped", [])).replace("_", " ")
+    if skipped:
+        say(f"  Skipped, to save time: {skipped}.")

@@ -4,7 +4,7 @@ Nothing on a card affects an answer, so keys that this release does not know are
 This module loads no numpy, so that listing a store stays quick.
 """
 
-from typing import Any, NotRequired, TypedDict, cast
+from typing import Any, NamedTuple, NotRequired, TypedDict, cast
 
 import msgspec
 
@@ -23,6 +23,11 @@ class Histogram(TypedDict):
     counts: list[int]
 
 
+class Vectors(NamedTuple):
+    name: str
+    number: int
+
+
 class Card(TypedDict):
     created: str  # ISO 8601
     data: dict[str, Any]  # the file, its checksum, its rows, and the columns left out
@@ -38,6 +43,7 @@ class Card(TypedDict):
     baselines: NotRequired[dict[str, Any] | None]
     curves: NotRequired[Any]
     importance: NotRequired[list[Importance]]
+    words: NotRequired[dict[str, list[list[str]]]]  # the strongest, by text column and class
     profile: NotRequired[list[Histogram]]
 
 
@@ -61,3 +67,21 @@ def read_card(stored: object) -> Card:
     card = {**empty_card(), **msgspec.convert(stored, dict[str, Any])}
     msgspec.convert(card, Card)  # only as a check, since the result lacks the unknown keys
     return cast(Card, card)
+
+
+def is_imported(card: Card) -> bool:
+    """Its `data` is then the file of the estimator, which has no rows."""
+    return "file" in card["data"] and "rows" not in card["data"]
+
+
+def kept_vectors(card: Card) -> Vectors | None:
+    """The points on which a machine rests.
+
+    Landmarks are placed before the fit. A linear machine with a smooth loss rests on every row.
+    """
+    count = card["support_vectors"]
+    if count and card["settings"].get("budget"):
+        return Vectors("landmarks", count)
+    if count and card["settings"].get("loss") != "smooth-hinge":
+        return Vectors("support vectors", count)
+    return None

@@ -8,7 +8,7 @@ from collections import defaultdict
 from datetime import UTC, datetime
 from typing import Literal
 
-from .intervals import difference_interval
+from ..compute.intervals import difference_interval
 from .results import Comparison, Interval, Side
 from .tally import Counted, Outcomes
 

@@ -1,11 +1,11 @@
 """What `monitor` finds. These become its JSON, whose keys docs/monitoring.md describes."""
 
 from datetime import date, datetime
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from msgspec import Struct, field
 
-Interval: TypeAlias = tuple[float, float]  # with 95% confidence
+from ..compute.intervals import Interval
 
 
 class Accuracy(Struct, kw_only=True):

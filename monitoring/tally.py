@@ -12,13 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..compute.arrays import Floats, Ints
+from ..compute.intervals import share_interval
 from ..errors import NotFoundError
 from ..models.columns.spelling import Label
 from ..models.inspection.drift import Drift
 from ..models.model import Model
 from ..models.store.registry import Registry
 from .drift import count_rows
-from .intervals import share_interval
 from .labels import Labels, label_meanings
 from .log.reader import rows_of
 

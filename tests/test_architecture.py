@@ -62,7 +62,7 @@ MAY_IMPORT_SIBLINGS = {
     "training.assessment": ["selection", "solvers"],
     "training.columns": ["assessment", "features", "selection", "solvers"],
     "training.importing": ["assessment"],
-    "training.report": [],
+    "training.report": ["assessment"],
 }
 NEVER_IMPORTS = {
     "compute": ["sklearn"],

@@ -14,6 +14,7 @@ from ...models.model import Model
 from ...models.svm.machines import Rbf
 from ..selection.folds import stratified_sample
 from .density import fit_density, principal_axes
+from .words import strongest_words
 
 _DENSITY_ROWS = 6000
 _PICTURE_ROWS = 600  # and at most as many again, so that rare classes show
@@ -31,6 +32,8 @@ def with_profile(model: Model, rows: Rows, labels: Ints, rng: np.random.Generato
     shown = rng.permutation(stratified_sample(labels, _PICTURE_ROWS, rng))[: 2 * _PICTURE_ROWS]
     card = model.card.copy()
     card["importance"] = _importance(model, sample)
+    if model.schema.text_slots:
+        card["words"] = strongest_words(model, sample)
     card["profile"] = profile_of(model.schema, rows, rng)
     return replace(model, picture=_picture(model, rows[shown], labels[shown], rng), card=card)
 

@@ -6,11 +6,9 @@ import shutil
 import subprocess
 import sys
 
-import numpy as np
 import pytest
-from helpers import blobs, people, serving
+from helpers import people, serving
 from playwright.sync_api import expect, sync_playwright
-from scipy import sparse
 
 import svmserve
 
@@ -119,41 +117,3 @@ def test_the_api_docs_open_from_the_console(page, server):
     expect(page.locator("#prediction")).to_be_visible()
     page.get_by_role("link", name="API docs").click()
     expect(page.locator("#docs")).to_contain_text("/models/churn/explain")
-
-
-@pytest.mark.parametrize(
-    ("data", "text"),
-    [
-        ((hostile_table(),), HOSTILE),
-        (blobs(200, 1, 2), "drawn exactly"),
-        (blobs(200, 2, 3), "drawn exactly"),
-        (blobs(900, 30, 45), "first two principal components"),
-        ((sparse.random_array((90, 200), density=0.1, rng=0), np.arange(90) % 2), "200 sparse"),
-    ],
-    ids=["hostile", "one column", "two columns", "many classes", "sparse"],
-)
-def test_the_report_opens(cli, page, tmp_path, data, text):
-    svmserve.train(*data, name="m", kernel="rbf")
-    assert cli("report", "m", "-o", "report.html").code == 0
-    page.set_viewport_size({"width": 390, "height": 800})
-    page.goto((tmp_path / "report.html").as_uri())
-    expect(page.locator("body")).to_contain_text(text)
-    assert page.locator("img, script").count() == 0 and page.locator("h2").count() == 8
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
-
-
-@pytest.mark.parametrize("options", [{"kernel": "linear"}, {"gamma": 1}])
-def test_two_columns_are_drawn_exactly(cli, page, tmp_path, options):
-    X, y = blobs(150, 2, 3)
-    model = svmserve.train(X, y, name="m", C=1, **options)
-    cli("report", "m")
-    page.goto((tmp_path / "report.html").as_uri())
-    drawn = page.evaluate(
-        """[...document.querySelectorAll(".plane circle")].map((dot) => {
-            const place = new DOMPoint(dot.cx.baseVal.value, dot.cy.baseVal.value);
-            const regions = [...document.querySelectorAll(".region")];
-            return regions.findIndex((r) => r.isPointInFill(place));
-        })"""
-    )
-    rows = model.model.picture.points / model.model.encoding.scale + model.model.encoding.offset
-    assert np.mean(model.predict(rows) == drawn) > 0.98

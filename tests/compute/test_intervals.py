@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from svmserve.monitoring.intervals import difference_interval, share_interval
+from svmserve.compute.intervals import difference_interval, share_interval
 
 
 @pytest.mark.parametrize(("hits", "rows"), [(0, 10), (10, 10), (81, 263), (1, 29)])

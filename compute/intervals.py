@@ -4,8 +4,9 @@ See Newcombe (1998), "Interval estimation for the difference between independent
 """
 
 import math
+from typing import TypeAlias
 
-from .results import Interval
+Interval: TypeAlias = tuple[float, float]
 
 _Z = 1.96
 
