@@ -3,7 +3,8 @@
     python benchmarks/chaos.py [--seconds 600]
 
 Other clients are silent, slow, do not read, leave early, or send the largest legal requests.
-Versions are promoted, workers are killed, and the store comes and goes. The run passes if
+Versions are promoted or made canaries, workers are killed, and the store comes and goes. The run
+passes if
 
 - every well-behaved request gets the right answer, unless its own worker was killed. A large one
   may be told to try again, as the protocol allows, and such retries are counted;
@@ -253,6 +254,9 @@ class Chaos:
                 return
             registry.promote(f"m:{step % 2 + 1}")
             self.note("promotions")
+            if step % 3 == 0:
+                registry.start_canary(f"m:{2 - step % 2}", 50)
+                self.note("canaries")
             if step % 5 == 0:
                 self.store.rename(hidden)
                 time.sleep(3)

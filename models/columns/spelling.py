@@ -42,6 +42,8 @@ def is_blank(value: object) -> bool:
 
 def cell_text(value: object) -> str:
     """The text that a CSV file would hold for a typed value, so that 2, 2.0 and "2" agree."""
+    if type(value) is str:  # the usual case, as of each id that a server logs
+        return value
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
     if isinstance(value, float | np.floating) and value.is_integer():

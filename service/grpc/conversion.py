@@ -100,10 +100,12 @@ def _as_binary(tensor: Tensor, contents: InferTensorContents) -> bytes:
         for text in values:
             packed += with_length(text)
         return bytes(packed)
-    try:
-        return np.fromiter(values, binary_dtype(tensor.datatype), len(values)).tobytes()
-    except OverflowError:
-        raise bad_tensor(tensor.name, f"does not hold {tensor.datatype} values") from None
+    given = np.asarray(values)
+    converted = given.astype(binary_dtype(tensor.datatype), copy=False)
+    is_narrowed = converted.itemsize < given.itemsize and converted.dtype.kind in "iu"
+    if is_narrowed and (converted != given).any():
+        raise bad_tensor(tensor.name, f"does not hold {tensor.datatype} values")
+    return converted.tobytes()
 
 
 def _fill(contents: InferTensorContents, array: Array) -> None:

@@ -77,8 +77,9 @@ class Request:
             if not deadline.expired():
                 deadline.reschedule(loop.time())
 
-        def count_as_largest() -> None:
+        def note_delay() -> None:
             nonlocal refusal
+            deadline.reschedule(loop.time() + settings.upload_timeout)
             try:
                 self.share.reserve(settings.max_body_bytes)
                 self.share.wait_on_client(give_up)
@@ -86,9 +87,9 @@ class Request:
                 refusal = error
                 give_up()
 
-        timer = loop.call_later(_PROMPT_SECONDS, count_as_largest)
+        timer = loop.call_later(_PROMPT_SECONDS, note_delay)
         try:
-            async with asyncio.timeout(settings.upload_timeout) as deadline:
+            async with asyncio.timeout(None) as deadline:
                 return await self._context.read()
         except TimeoutError:
             raise refusal from None

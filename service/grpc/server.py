@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from functools import partial
 from typing import Any
 
 import grpc
@@ -44,12 +43,7 @@ class GrpcServer:
         self._engine = engine
         self._recorder = recorder
         self._guard = Guard(engine.settings)
-        # On the wire a stream of one message is a unary call. Handled as a stream, its message is
-        # read only once the guard has passed it, and under a deadline.
-        handlers = {
-            name: grpc.stream_unary_rpc_method_handler(partial(self._answer, name, method))
-            for name, method in METHODS.items()
-        }
+        handlers = {name: self._handler(name, method) for name, method in METHODS.items()}
         self._server = grpc.aio.server(
             handlers=[grpc.method_handlers_generic_handler(SERVICE, handlers)],
             options=list(_options(engine.settings).items()),
@@ -65,7 +59,19 @@ class GrpcServer:
     async def stop(self) -> None:
         await self._server.stop(_SHUTDOWN_SECONDS)
 
-    async def _answer(self, name: str, method: Method, messages: Any, context: Any) -> Any:
+    def _handler(self, name: str, method: Method) -> Any:
+        """On the wire a stream of one message is a unary call.
+
+        Handled as a stream, its message is read only once the guard has passed it, and under a
+        deadline.
+        """
+
+        async def answer(messages: Any, context: Any) -> Any:
+            return await self._answer(name, method, context)
+
+        return grpc.stream_unary_rpc_method_handler(answer)
+
+    async def _answer(self, name: str, method: Method, context: Any) -> Any:
         started = time.perf_counter()
         request = Request(self._engine, context)
         request_id = self._recorder.request_id(request.headers.get(b"x-request-id"))

@@ -121,7 +121,8 @@ def _from_json(tensor: Tensor) -> Array:
 
 def _from_binary(datatype: Datatype, content: memoryview) -> Array:
     if datatype != "BYTES":
-        return np.frombuffer(content, binary_dtype(datatype))
+        # The values start wherever the JSON ends. One copy costs less than each unaligned pass.
+        return np.require(np.frombuffer(content, binary_dtype(datatype)), requirements="A")
     texts = []
     end = 0
     while end < len(content):
