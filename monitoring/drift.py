@@ -29,7 +29,9 @@ _DENSITY_ROWS = 6000  # the most from which a version's means were taken
 def count_rows(model: Model, rows: Rows, weight: float) -> list[Floats]:
     """The counts of each of the model's histograms. Each row stands for `weight` rows."""
     pairs = zip(model.card.get("profile", []), gauges(model.schema, rows), strict=False)
-    return [count(histogram, values) * weight for histogram, (_, values) in pairs]
+    return [
+        count(histogram, values).astype(np.float64) * weight for histogram, (_, values) in pairs
+    ]
 
 
 def drift_by_histograms(

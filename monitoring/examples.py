@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from ..compute.arrays import Ints
 from ..errors import InputError
+from ..models.columns.schema import Schema
 from ..models.columns.spelling import Label
 from ..models.model import Model
 from ..tables.cells.conversion import as_text, from_values
@@ -68,11 +69,11 @@ def read_examples(
         parts = [*_file_parts(model, earlier, reading), *parts]
     table = _joined(parts)
 
-    for role in ("weight", "group"):
-        name = getattr(roles, role)
-        if name is not None and name not in schema.names:
-            log.info("The log lacks the column %r, so rows have no %s.", name, role)
-            roles = replace(roles, **{role: None})  # type: ignore[arg-type]
+    roles = replace(
+        roles,
+        weight=_if_logged(roles.weight, schema, "weights"),
+        group=_if_logged(roles.group, schema, "groups"),
+    )
     reading = ReadOptions(missing=reading.missing)
     classes = _as_classes(table["label"].combine_chunks(), model.classes)
     if schema.sparse_width:
@@ -81,6 +82,13 @@ def read_examples(
     if roles.time is not None:  # if it is no input, the time of the request stands in for it
         columns.setdefault(roles.time, table["time"].cast(pa.int64()))
     return Examples(pa.table({**columns, schema.target: classes}), None, roles, reading)
+
+
+def _if_logged(column: str | None, schema: Schema, role: str) -> str | None:
+    if column is None or column in schema.names:
+        return column
+    log.info("The log lacks the column %r, so the rows have no %s.", column, role)
+    return None
 
 
 def _logged_part(

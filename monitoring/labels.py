@@ -118,7 +118,7 @@ def label_meanings(
     unknown = np.flatnonzero(found == UNKNOWN)
     meanings = np.where(found == BLANK, 0, found + 1)
     meanings[unknown] = 1 + len(classes) + np.arange(len(unknown))
-    return [None, *map(cell_text, classes), *(labels[at] for at in unknown)], meanings
+    return [None, *map(cell_text, classes), *(labels[at] for at in unknown.tolist())], meanings
 
 
 def hash_ids(ids: pa.Array) -> Array:

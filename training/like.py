@@ -6,10 +6,12 @@ from dataclasses import fields, replace
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
+import pyarrow as pa
 from msgspec import structs
 
 from ..errors import InputError
 from ..models.columns.schema import Column, Schema
+from ..models.columns.spelling import normal_spelling
 from ..models.model import Model
 from ..tables.cells.categories import tidy_texts
 from ..tables.cells.conversion import distinct, text_of_values
@@ -17,12 +19,11 @@ from ..tables.cells.guessing import LEARNERS
 from ..tables.collect import WholeTable, read_whole
 from ..tables.dataset import Dataset, Roles, dataset_of
 from ..tables.inputs import is_path
-from ..tables.names import find_column, find_columns, listed, names_for_model
-from ..tables.table import ReadOptions
+from ..tables.names import find_columns, listed, names_for_model
+from ..tables.table import ReadOptions, Table
 from .card import given_options
 from .settings import Policy, Settings
 
-_SINGLE_ROLES = ("weight", "group", "time")
 # What a column has learnt about its callers and their files, which new rows may not show again.
 _KEPT_FIELDS = ("blanks", "unit", "day_first")
 
@@ -47,11 +48,16 @@ def check_sources(data: Any, *, like: Any, log: Any, labels: Any, since: Any) ->
 def inherit(original: Model, given: Recipe, source: Any) -> Recipe:
     """The `given` options, and those of the original that they neither replace nor contradict."""
     options = _options_of(original)
-    single_roles = {name: getattr(given.roles, name) or options.get(name) for name in _SINGLE_ROLES}
     # The other roles show in the schema, which does not tell that spellings were kept apart.
     still_read = {*original.schema.names, original.schema.target} - _named_in(given.roles)
     exact = [name for name in options.get("category", ()) if name in still_read]
-    roles = replace(given.roles, category=(*given.roles.category, *exact), **single_roles)
+    roles = replace(
+        given.roles,
+        category=(*given.roles.category, *exact),
+        weight=given.roles.weight or options.get("weight"),
+        group=given.roles.group or options.get("group"),
+        time=given.roles.time or options.get("time"),
+    )
 
     reading: dict[str, Any] = {"missing": original.schema.missing}
     old_file = original.card["data"].get("file")
@@ -130,42 +136,56 @@ def _arranged(
     whole: WholeTable, roles: Roles, original: Schema, *, has_labels: bool
 ) -> tuple[WholeTable, Roles]:
     """With the original's inputs first, each of its own kind, and the other columns dropped."""
-    names = list(whole.table.names)
     if not has_labels:
         names = list(names_for_model(original, whole.table))
-    table = replace(whole.table, names=names)
+        whole = replace(whole, table=replace(whole.table, names=names))
     inputs = [column for column in original.columns if column.name not in roles.drop]
     if roles.vector:  # a vector may then come from a file of its own
-        inputs = [each for each in inputs if each.kind != "vector" or each.name in names]
-    positions = find_columns([column.name for column in inputs], names, table.source)
-    gone = set(original.names) - set(names)
-    roles = replace(roles, drop=[name for name in roles.drop if name not in gone])
+        inputs = [
+            each for each in inputs if each.kind != "vector" or each.name in whole.table.names
+        ]
+    whole = _inputs_first(whole, inputs)
 
-    columns = list(whole.columns)
     named = _named_in(roles)
-    for column, position in zip(inputs, positions, strict=True):
-        names[position] = column.name
+    lists: dict[str, Any] = {kind: list(getattr(roles, kind)) for kind in LEARNERS}
+    for position, column in enumerate(inputs):
         if column.name not in named:
-            roles = replace(roles, **{column.kind: (*getattr(roles, column.kind), column.name)})
-            if column.kind == "category":  # as a guess would, and unlike a given category
-                values, places = distinct(columns[position], table.notation.missing)
-                columns[position] = text_of_values(tidy_texts(values, places, False)).take(places)
+            lists[column.kind].append(column.name)
+            if column.kind == "category":
+                whole.columns[position] = _one_spelling(whole.columns[position], whole.table)
 
-    taken = set(positions)
-    others = [position for position in range(len(names)) if position not in taken]
-    wanted = [roles.target, roles.weight, roles.group, *(name for name in named if name in names)]
-    kept = {find_column(name, table) for name in wanted if name}
+    others = whole.table.names[len(inputs) :]
     if has_labels:
-        kept.add(len(names) - 1)
-    unused = [names[position] for position in others if position not in kept]
+        others.pop()
+    gone = set(original.names) - set(whole.table.names)
+    lists["drop"] = [name for name in roles.drop if name not in gone]
+    lists["drop"] += _without_a_role(others, roles, original)
+    return whole, replace(roles, **lists)
+
+
+def _inputs_first(whole: WholeTable, inputs: list[Column]) -> WholeTable:
+    names = [column.name for column in inputs]
+    positions = find_columns(names, whole.table.names, whole.table.source)
+    others = sorted(set(range(len(whole.columns))) - set(positions))
+    names += [whole.table.names[position] for position in others]
+    columns = [whole.columns[position] for position in positions + others]
+    return replace(whole, table=replace(whole.table, names=names), columns=columns)
+
+
+def _one_spelling(cells: pa.Array, table: Table) -> pa.Array:
+    """As a category that is guessed has, and one that is given has not."""
+    values, places = distinct(cells, table.notation.missing)
+    return text_of_values(tidy_texts(values, places, exact=False)).take(places)
+
+
+def _without_a_role(names: list[str], roles: Roles, original: Schema) -> list[str]:
+    named = [roles.target, roles.weight, roles.group, *_named_in(roles)]
+    spellings = {normal_spelling(name) for name in named if name}
+    unused = [name for name in names if normal_spelling(name) not in spellings]
     new = [name for name in unused if name not in original.layout]
     if new:
         log.info("Leaving out %s, which the earlier version did not have.", listed(new))
-
-    order = positions + others
-    table = replace(table, names=[names[position] for position in order])
-    whole = replace(whole, table=table, columns=[columns[position] for position in order])
-    return whole, replace(roles, drop=(*roles.drop, *unused))
+    return unused
 
 
 def _for_callers_of(original: Schema, schema: Schema, *, is_file: bool) -> Schema:

@@ -103,7 +103,8 @@ def _lone_categories(schema: Schema, rows: Rows) -> dict[str, Ints]:
 
 
 def _sparse_gauges(features: Sparse) -> Iterator[Floats]:
-    yield np.asarray((features != 0).sum(axis=1), dtype=np.float64).ravel()
+    nonzeros_before = np.concatenate([[0.0], np.cumsum(features.data != 0)])
+    yield np.diff(nonzeros_before[features.indptr])
     used, places = np.unique(features.indices, return_inverse=True)
     narrow = csr((features.data, places, features.indptr), shape=(features.shape[0], len(used)))
     yield from (narrow @ _directions(used)).T

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -64,7 +64,7 @@ class LogLocation:
     def files(self, kind: Kind, name: str, *, first_day: date = date.min) -> dict[str, int]:
         """The size of each of a model's files by its path, oldest first."""
         folder = _model_folder(kind, name)
-        found = {}
+        found: dict[str, Any] = {}
         with self._reporting("read"):
             self._system.invalidate_cache()
             if not self._system.exists(self._root):
