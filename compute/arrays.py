@@ -143,3 +143,10 @@ def narrow_indices(matrix: Matrix) -> Matrix:
     indices = matrix.indices.astype(np.int32)
     starts = matrix.indptr.astype(np.int32)
     return csr((matrix.data, indices, starts), shape=matrix.shape)
+
+
+def take_columns(matrix: Array, positions: Ints) -> Array:
+    """matrix[:, positions]. `take` is quicker, but first copies a matrix that lies by columns."""
+    if matrix.flags.c_contiguous:
+        return matrix.take(positions, axis=1)
+    return matrix[:, positions]

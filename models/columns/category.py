@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ...compute.arrays import Array, Bools, Floats, Ints
+from ...compute.arrays import Array, Bools, Floats, Ints, take_columns
 from .blocks import DenseBlock, Entries, Placement, Product
 from .column import BaseColumn
 from .rows import Rows
@@ -157,7 +157,7 @@ class CategoryBlock(DenseBlock):
         return product
 
     def _slots(self, rows: Rows) -> Ints:
-        places = rows.cells.take(self.cells, axis=1) + self.zero_slots
+        places = take_columns(rows.cells, self.cells) + self.zero_slots
         slots: Ints = np.fmax(places, self._blank_slots).astype(np.intp)  # fmax passes over NaN
         return slots
 

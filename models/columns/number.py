@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ...compute.arrays import Array, Floats, Ints
+from ...compute.arrays import Array, Floats, Ints, take_columns
 from .blocks import DenseBlock, Entries, Placement, Product, fill_blanks
 from .column import BaseColumn
 from .rows import Rows
@@ -119,4 +119,4 @@ class NumberBlock(DenseBlock):
     def _numbers(self, rows: Rows) -> Array:
         if rows.cells.shape[1] == self.entries_per_row:
             return rows.cells
-        return rows.cells.take(self.cells, axis=1)
+        return take_columns(rows.cells, self.cells)

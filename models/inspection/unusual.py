@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...compute.arrays import Bools, Ints
+from ...compute.arrays import Bools, Ints, take_columns
 from ..columns.rows import Rows
 from ..columns.schema import Schema
 
@@ -51,8 +51,8 @@ class Inspector:
         if np.count_nonzero(is_usual) == is_usual.size:
             return []
         suspects = np.flatnonzero(~is_usual.all(axis=0))
-        is_blank = np.isnan(cells.take(suspects, axis=1))
-        is_outside = ~(is_usual.take(suspects, axis=1) | is_blank)
+        is_blank = np.isnan(take_columns(cells, suspects))
+        is_outside = ~(take_columns(is_usual, suspects) | is_blank)
 
         found = [UnusualCells(BLANK, *tally) for tally in _tallies(suspects, is_blank)]
         for column, first_row, count in _tallies(suspects, is_outside):
