@@ -41,6 +41,7 @@ def score(cli, content, *options):
     return result, list(csv.DictReader(io.StringIO(result.out)))
 
 
+@pytest.mark.filterwarnings("ignore::svmserve.errors.DataWarning")  # of the blank and of MARS
 @pytest.mark.parametrize("out", READERS)
 @pytest.mark.parametrize("kind", WRITERS)
 def test_every_format_gives_pythons_answers_at_any_piece_size(churn, kind, out):
