@@ -51,6 +51,13 @@ def log_loss(truth: Ints, probabilities: Floats, weights: Floats | None = None) 
     return float(np.average(-np.log(of_truth), weights=weights))
 
 
+def brier_score(truth: Ints, probabilities: Floats, weights: Floats) -> float:
+    """The mean squared distance from the probabilities to the truth."""
+    of_truth = probabilities[np.arange(len(truth)), truth]
+    squares = np.einsum("ij,ij->i", probabilities, probabilities)
+    return float(np.average(squares - 2 * of_truth + 1, weights=weights))
+
+
 def metric_of(
     metric: Metric, truth: Ints, answers: Ints, probabilities: Floats, weights: Floats
 ) -> float:

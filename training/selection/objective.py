@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ...compute.arrays import Floats, Ints
 from ..assessment.calibration import fit_calibration
 from ..assessment.decisions import costs_for_metric
-from ..assessment.metrics import log_loss, metric_of
+from ..assessment.metrics import brier_score, log_loss, metric_of
 from ..settings import Metric
 from .candidates import Design
 
@@ -22,7 +22,8 @@ _TIE_BREAK = 0.01  # the weight of the log loss beside a metric that a user aske
 # the best owes about this much of its summed log loss to luck.
 _LUCK_OF_A_REFINEMENT = 1.0
 _PRICE_OF_A_REFINEMENT = 0.004
-_PRICE_OF_WORK = 1e-6  # for each multiplication that one output of one row takes
+_PRICE_OF_A_MULTIPLICATION = 4e-7
+_FAR_TOO_SLOW = 400_000  # multiplications
 _MOST_BIASED_CLASSES = 64  # the time to fit biases grows with the square of their number
 
 
@@ -35,23 +36,42 @@ class Verdict:
 
 
 def judge(
-    design: Design, *, labels: Ints, scores: Floats, weights: Floats, work: int, metric: Metric
+    design: Design,
+    *,
+    labels: Ints,
+    scores: Floats,
+    weights: Floats,
+    work: int,
+    metric: Metric | None,
 ) -> Verdict:
     classes = scores.shape[1]
     calibration = fit_calibration(labels, scores, weights, biased=classes <= _MOST_BIASED_CLASSES)
     probabilities = calibration.probabilities(scores)
-    score = log_loss(labels, probabilities, weights)
     refinements = (not design.is_linear) + (design.features == "learned")
     luck = _LUCK_OF_A_REFINEMENT * refinements / len(labels)
-    objective = math.log(score + luck + _LOG_LOSS_FLOOR)
-    if metric != "log-loss":
+
+    score = log_loss(labels, probabilities, weights)
+    loss = math.log(score + luck + _LOG_LOSS_FLOOR)
+    if metric is None:
+        # The log loss minds a few confident mistakes most, and Brier's score the close calls.
+        brier = brier_score(labels, probabilities, weights)
+        loss = (loss + math.log(brier + luck / 2 + _ERROR_FLOOR)) / 2
+    elif metric != "log-loss":
         costs = costs_for_metric(metric, labels, probabilities, weights)
         answers = (probabilities * costs).argmax(axis=1)
         score = metric_of(metric, labels, answers, probabilities, weights)
-        objective = math.log(1 - score + _ERROR_FLOOR) + _TIE_BREAK * objective
+        loss = math.log(1 - score + _ERROR_FLOOR) + _TIE_BREAK * loss
 
     outputs = 1 if classes == 2 else classes
-    price_of_work = _PRICE_OF_WORK * work / outputs
-    objective += price_of_work + _PRICE_OF_A_REFINEMENT * refinements
-    error = float((probabilities.argmax(axis=1) != labels).mean())
-    return Verdict(objective=objective, score=score, error=error, price_of_work=price_of_work)
+    price_of_work = _price_of_work(work / outputs)
+    return Verdict(
+        objective=loss + price_of_work + _PRICE_OF_A_REFINEMENT * refinements,
+        score=score,
+        error=float((probabilities.argmax(axis=1) != labels).mean()),
+        price_of_work=price_of_work,
+    )
+
+
+def _price_of_work(multiplications: float) -> float:
+    """For one output of one row. It is low at first, and soars past the work of boosted trees."""
+    return _PRICE_OF_A_MULTIPLICATION * multiplications + (multiplications / _FAR_TOO_SLOW) ** 2

@@ -32,15 +32,15 @@ _LEAST_GAIN = 0.004  # in the objective, for which another step is taken
 _FIRST_LANDMARKS = 128
 _LANDMARKS_PER_CLASS = 16
 _ROWS_PER_LANDMARK = 3  # with fewer, more landmarks could add little
-_WORTH_SHRINKING = 0.008
+_WORTH_SHRINKING = 0.006
 # Where classes hardly overlap and many landmarks pay, the exact machine may do better still.
 _EXACT_FROM_LANDMARKS = 512
-_NEARLY_SEPARABLE = 0.12  # the share of errors
+_NEARLY_SEPARABLE = 0.15  # the share of errors
 _QUICK_EXACT_ROWS = 20_000
 
 # How far behind the best a family may be, in the objective, and still go on to each stage.
 _WORTH_A_GAMMA = 0.12
-_WORTH_A_SIZE = 0.04
+_WORTH_A_SIZE = 0.06
 _WORTH_ALL_FOLDS = 0.03
 _FINALISTS = 3
 
@@ -73,9 +73,9 @@ class StagedSearch:
             # Two folds take no longer than one, if there is a second core.
             self.trials.learn_features(self.folds[:2])
         self._find_costs(starts)
-        self._climb(self._leaders(_WORTH_A_GAMMA), _other_gammas)
+        self._climb(_other_gammas, within=_WORTH_A_GAMMA)
         if not self.settings.budget:
-            self._climb(self._leaders(_WORTH_A_SIZE), self._other_sizes)
+            self._climb(self._other_sizes, within=_WORTH_A_SIZE)
         paths = {finalist.design: _around(finalist.C) for finalist in self._finalists()}
         self.trials.evaluate(paths, self.folds)
 
@@ -142,9 +142,12 @@ class StagedSearch:
             return [best.C * step, best.C * step**2]
         return []
 
-    def _climb(self, leaders: list[Candidate], moves: Moves) -> None:
-        """Move each family's leader to its best neighbour, for as long as that gains."""
-        climbing = [leader for leader in leaders if not leader.design.is_linear]
+    def _climb(self, moves: Moves, *, within: float) -> None:
+        """Move each RBF family's leader to its best neighbour, for as long as that gains.
+
+        A family stops once it is no longer `within` that much of the best.
+        """
+        climbing = [leader for leader in self._leaders(within) if not leader.design.is_linear]
         for _ in range(_MAX_CLIMBS):
             known = {each.design for each in self.trials.tried(self.scouts)}
             self._find_costs(
@@ -153,16 +156,17 @@ class StagedSearch:
                 for design in moves(leader)
                 if design not in known
             )
-            climbing = [
-                self._leader_of(leader.design.family)
-                for leader in climbing
-                if self._gain_over(leader) > _LEAST_GAIN
+            gaining = [
+                each.design.family for each in climbing if self._gain_over(each) > _LEAST_GAIN
             ]
+            climbing = [each for each in self._leaders(within) if each.design.family in gaining]
 
     def _other_sizes(self, leader: Candidate) -> list[Design]:
         design = leader.design
+        # A model that has grown can afford a narrower kernel.
+        _, narrower = _other_gammas(leader)
         if design.size.landmarks is None:
-            return []
+            return [narrower]
         rows = len(self.trials.data)
         rung = SIZES.index(design.size)
         verdict = self.trials.verdict(leader, self.scouts)
@@ -179,7 +183,7 @@ class StagedSearch:
         is_exact_quicker = may_be_exact and rows <= _QUICK_EXACT_ROWS
         if rows > _ROWS_PER_LANDMARK * design.size.landmarks and not is_exact_quicker:
             sizes += SIZES[rung + 1 : rung + 2]
-        return [replace(design, size=size) for size in sizes]
+        return [narrower, *(replace(design, size=size) for size in sizes)]
 
     def _leaders(self, margin: float) -> list[Candidate]:
         """The best of each family that is within `margin` of the best of all."""

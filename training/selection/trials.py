@@ -153,7 +153,7 @@ class Trials:
             scores=np.concatenate([trial.scores for trial in trials]),
             weights=self.data.weights[rows],
             work=trials[0].work,
-            metric=self.settings.metric or "log-loss",
+            metric=self.settings.metric,
         )
 
     def _count_progress(self) -> None:
