@@ -36,6 +36,8 @@ _WORTH_SHRINKING = 0.006
 # Where classes hardly overlap and many landmarks pay, the exact machine may do better still.
 _EXACT_FROM_LANDMARKS = 512
 _NEARLY_SEPARABLE = 0.15  # the share of errors
+_SEPARABLE = 0.02
+_FEWEST_EXACT_ROWS = 2000
 _QUICK_EXACT_ROWS = 20_000
 
 # How far behind the best a family may be, in the objective, and still go on to each stage.
@@ -173,14 +175,17 @@ class StagedSearch:
         sizes = []
         if rung and verdict.price_of_work > _WORTH_SHRINKING:
             sizes.append(SIZES[rung - 1])
-        may_be_exact = (
-            design.size.landmarks >= _EXACT_FROM_LANDMARKS
-            and verdict.error < _NEARLY_SEPARABLE
-            and rows <= MOST_EXACT_ROWS
+        # The exact machine is quick to fit where few rows lie near the boundary.
+        is_separable = verdict.error < _SEPARABLE and rows > _FEWEST_EXACT_ROWS
+        has_outgrown_landmarks = (
+            design.size.landmarks >= _EXACT_FROM_LANDMARKS and verdict.error < _NEARLY_SEPARABLE
         )
+        may_be_exact = (is_separable or has_outgrown_landmarks) and rows <= MOST_EXACT_ROWS
         if may_be_exact:
             sizes.append(FULL_SIZE)
-        is_exact_quicker = may_be_exact and rows <= _QUICK_EXACT_ROWS
+        is_exact_quicker = (
+            may_be_exact and rows <= _QUICK_EXACT_ROWS and design.size.landmarks > _FIRST_LANDMARKS
+        )
         if rows > _ROWS_PER_LANDMARK * design.size.landmarks and not is_exact_quicker:
             sizes += SIZES[rung + 1 : rung + 2]
         return [narrower, *(replace(design, size=size) for size in sizes)]
