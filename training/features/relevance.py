@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...compute.arrays import Array, Floats, Ints
+from ...compute.arrays import Array, Floats, Ints, csr
 from ...compute.threads import checkpoint
 from ..solvers.landmarks import favouring_rare_classes, weighted_order
 from .bank import FeatureBank, Shape
@@ -28,6 +28,9 @@ _AVERAGED_STEPS = 0.25  # the last share of the steps, whose mean is the result
 _SHAPE_STARTS = {Shape.PLAIN: 0.0, Shape.LINE: 0.0, Shape.RAMP: -0.7, Shape.COMPONENT: -1.0}
 _STARTING_VARIANCE = 0.55  # of all the weighted features together
 _STARTING_LOG_RIDGE = -1.0
+_MANY_COLUMNS = 128
+_LUCKY_ERRORS = 4.0
+_NO_VARIANCE = 1e-12
 
 # The penalty is Huber's: it holds small terms firmly, and lets a clear one grow.
 _COLUMN_SHRINKAGE = 6.0
@@ -48,7 +51,7 @@ def learn_relevance(
     biases = np.log(np.bincount(labels, chances) / chances.sum()) / 2
     batches = _batches(chances, groups, batch_rows, np.random.default_rng(seed))
 
-    terms = _Terms(bank, features.var(axis=0), classes=len(counts))
+    terms = _Terms(bank, _start(bank, features, labels), classes=len(counts))
     adam = _Adam(rate=_TRAVEL / steps, pooled=[terms.columns, terms.own])
     path = [terms.log_weights()]
     for _ in range(steps):
@@ -69,6 +72,29 @@ def learn_relevance(
     return log_weights
 
 
+def _start(bank: FeatureBank, centred: Array, labels: Ints) -> Floats:
+    """The log weights to start from."""
+    variances = centred.var(axis=0)
+    start: Floats = np.array([_SHAPE_STARTS[shape] for shape in Shape])[bank.shapes]
+    if len(np.unique(bank.owners[bank.shapes != Shape.COMPONENT])) > _MANY_COLUMNS:
+        # Among so many, a batch could not feel the few that matter, unless they start ahead.
+        start += np.log1p(_evidence(centred, variances, labels)) / 2
+    variance = float(variances @ np.exp(2 * start)) or 1.0
+    start += math.log(_STARTING_VARIANCE / variance) / 2
+    return start
+
+
+def _evidence(centred: Array, variances: Array, labels: Ints) -> Floats:
+    """By how many standard errors a feature's class means differ more than luck explains."""
+    counts = np.bincount(labels)
+    members = csr((np.ones(len(labels), np.float32), (labels, np.arange(len(labels)))))
+    chi_squared = (1 / counts) @ (members @ centred) ** 2 / (variances + _NO_VARIANCE)
+    freedom = max(1, len(counts) - 1)
+    errors = (chi_squared - freedom) / math.sqrt(2 * freedom)
+    evidence: Floats = (errors - _LUCKY_ERRORS).clip(min=0)
+    return evidence
+
+
 def _batches(chances: Floats, groups: Ints, size: int, rng: np.random.Generator) -> Iterator[Ints]:
     """Rows drawn by their chances, no two from one group, since each would give the other away."""
     if len(np.unique(groups)) < _FEWEST_GROUPS:
@@ -82,8 +108,9 @@ def _batches(chances: Floats, groups: Ints, size: int, rng: np.random.Generator)
 class _Terms:
     """The parameters end to end: shared, by shape, by column, own, then the machine's two."""
 
-    def __init__(self, bank: FeatureBank, variances: Array, classes: int) -> None:
+    def __init__(self, bank: FeatureBank, start: Floats, classes: int) -> None:
         self.bank = bank
+        self.start = start
         ends = np.cumsum([1, len(Shape), bank.owners.max() + 1, len(bank.owners), 2])
         self.shapes = slice(ends[0], ends[1])
         self.columns = slice(ends[1], ends[2])
@@ -93,9 +120,6 @@ class _Terms:
         self.values = np.zeros(ends[-1])
         sharpness = 3 + classes / 2  # scores shrink as more classes share them
         self.values[self.machine] = math.log(sharpness), _STARTING_LOG_RIDGE
-        self.start = np.array([_SHAPE_STARTS[shape] for shape in Shape])[bank.shapes]
-        variance = float(variances @ np.exp(2 * self.start)) or 1.0
-        self.start += math.log(_STARTING_VARIANCE / variance) / 2
 
     def log_weights(self) -> Floats:
         by_shape = self.values[self.shapes][self.bank.shapes]

@@ -17,6 +17,7 @@ LEARNED_GAMMA = 0.5  # the one for which the weights are learned
 
 _NARROW = 64  # up to this many plain features, a projection would cost more than it saves
 _SAMPLE_ROWS = 4000
+_MOST_WEIGHTED_FEATURES = 800  # the time to find components grows with the cube of their number
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -79,6 +80,9 @@ class FeatureLearner:
     def _space(self, log_weights: Floats) -> Space:
         weights = np.exp(log_weights)
         sample = self._features[:: len(self._features) // _SAMPLE_ROWS + 1]
-        components = principal_components(sample * weights)
-        encoding = self._bank.encoding(weights[:, None] * components.axes)
+        kept = np.sort(np.argsort(-weights * sample.std(axis=0))[:_MOST_WEIGHTED_FEATURES])
+        components = principal_components(sample[:, kept] * weights[kept])
+        axes = np.zeros((len(weights), components.axes.shape[1]))
+        axes[kept] = weights[kept, None] * components.axes
+        encoding = self._bank.encoding(axes)
         return Space(encoding=encoding, gamma=LEARNED_GAMMA, rbf_components=components.for_rbf)

@@ -40,8 +40,9 @@ def select(data: TrainingSet, plain: Encoding, settings: Settings, run: Run) -> 
     search = StagedSearch(trials)
     best = search.best()
     design = best.design
-    if design.size.landmarks:
-        data = run.sample_for_landmarks(data, design.size.landmarks)
+    encoding = trials.final_encoding(design)
+    if design.loss(encoding) == "smooth-hinge":
+        data = run.sample_to_fit(data, encoding.features + (design.size.landmarks or 0))
 
     def scores_of_fold(fold: int) -> Floats:
         trial = trials.found(best, fold)
@@ -53,7 +54,6 @@ def select(data: TrainingSet, plain: Encoding, settings: Settings, run: Run) -> 
 
     out_of_fold = run.validate(data, scores_of_fold)
     run.progress("Fitting", 0)
-    encoding = trials.final_encoding(design)
     fit = next(design.path(encoding, data, [best.C], settings.seed))
 
     def refit(other: TrainingSet) -> Floats:

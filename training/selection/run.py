@@ -17,7 +17,7 @@ from .tasks import Deadline
 from .training_set import TrainingSet
 
 VALIDATION_ROWS = 20_000  # no further fold is fitted once this many rows have been held out
-KERNEL_CELLS = 520_000_000  # rows times landmarks: about 2 GB in float32
+FIT_CELLS = 500_000_000  # rows times landmarks and features: 2 GB in float32
 
 _SEARCH_SHARE = 0.7  # of the time limit
 
@@ -50,8 +50,8 @@ class Run:
             self.note(f"The search uses a sample of {size:,} rows.")
         return data.sample(size, self.rng)
 
-    def sample_for_landmarks(self, data: TrainingSet, landmarks: int) -> TrainingSet:
-        size = KERNEL_CELLS // landmarks
+    def sample_to_fit(self, data: TrainingSet, cells_of_a_row: int) -> TrainingSet:
+        size = FIT_CELLS // cells_of_a_row
         if len(data) > size:
             self.note(f"To bound memory, the model is fitted on a sample of {size:,} rows.")
         return data.sample(size, self.rng)

@@ -30,7 +30,7 @@ _MAX_CLIMBS = 10
 _LEAST_GAIN = 0.004  # in the objective, for which another step is taken
 
 _FIRST_LANDMARKS = 128
-_LANDMARKS_PER_CLASS = 16
+_FEW_CLASSES = 8  # more start with twice the landmarks
 _ROWS_PER_LANDMARK = 3  # with fewer, more landmarks could add little
 _WORTH_SHRINKING = 0.006
 # Where classes hardly overlap and many landmarks pay, the exact machine may do better still.
@@ -214,7 +214,9 @@ class StagedSearch:
 
 
 def _first_size(classes: int) -> Size:
-    wanted = max(_FIRST_LANDMARKS, _LANDMARKS_PER_CLASS * classes)
+    wanted = max(_FIRST_LANDMARKS, classes)
+    if classes > _FEW_CLASSES:
+        wanted = max(2 * _FIRST_LANDMARKS, classes)
     return next((size for size in SIZES if (size.landmarks or 0) >= wanted), SIZES[-1])
 
 

@@ -44,7 +44,7 @@ def select(data: TrainingSet, encoding: Encoding, settings: Settings, run: Run) 
         choice = search.best()
         record = search.record()
     if isinstance(choice.kernel, RbfKernel) and settings.budget:
-        data = run.sample_for_landmarks(data, settings.budget)
+        data = run.sample_to_fit(data, settings.budget)
 
     run.progress("Fitting", 0)
     validation = validation_of(data, searching=False)

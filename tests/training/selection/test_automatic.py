@@ -56,6 +56,12 @@ def test_learned_weights_do_not_make_noise_look_predictable():
     assert "no better than chance" in model.card["warnings"][0]
 
 
+def test_a_few_useful_columns_are_found_among_many():
+    X = np.random.default_rng(0).normal(size=(600, 400))
+    labels = X[:, 0] + X[:, 1] ** 3 > 0
+    assert cv(svmserve.train(X, labels, features="learned", kernel="linear"))["accuracy"] > 0.88
+
+
 def test_linear_is_taken_unless_rbf_is_better():
     assert svmserve.train(*blobs(2000, 4, 2, spread=2)).card["settings"]["kernel"] == "linear"
     circles = svmserve.train(*make_circles(400, noise=0.05, factor=0.5, random_state=0))
