@@ -97,7 +97,7 @@ class Registry:
 
     def revisions(self, loaded: Iterable[Stamp] = ()) -> dict[str, Hashable]:
         """For each name, a token that changes whenever one of its references may have moved."""
-        return self._backend.revisions({(stamp.name, stamp.version) for stamp in loaded})
+        return self._backend.revisions((stamp.name, stamp.version) for stamp in loaded)
 
     def files(
         self, name: str, version: int, wanted: tuple[str, ...] = manifest.FILES

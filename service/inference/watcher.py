@@ -52,8 +52,10 @@ class StoreWatcher:
                 self._settled.add(name)
 
     def _read_revisions(self) -> dict[str, Hashable]:
+        targets = self._catalog.targets().values()
+        stamps = (version.stamp for target in targets for version in target.versions())
         try:
-            revisions = self._registry.revisions(self._catalog.versions())
+            revisions = self._registry.revisions(stamps)
         except StoreUnavailableError as error:
             self._catalog.outage = str(error)
             raise

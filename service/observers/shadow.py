@@ -18,7 +18,7 @@ from ..inference.loaded import LoadedModel
 from ..inference.observers import Answered
 from ..inference.questions import answer_question
 
-_PAUSE_SECONDS = 0.05  # polling spares each call the cost of waking the thread
+_PAUSE_SECONDS = 0.1  # polling spares each call the cost of waking the thread
 _MAX_WAITING_BYTES = 1 << 25
 _BYTES_PER_COPY = 4096  # beyond its inputs
 

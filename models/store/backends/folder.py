@@ -7,10 +7,12 @@ so a read-only store serves.
 import os
 import shutil
 import tempfile
+import time
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from ....errors import DamagedModelError, InputError, StoreUnavailableError
 from .. import layout, manifest
@@ -19,6 +21,16 @@ from ..files import rename_synced, replace_file, write_synced
 _LOCK_FILE = ".svmserve.lock"
 _LOCK_SECONDS = 300  # far longer than writing the largest model takes
 _ABSENT = (FileNotFoundError, NotADirectoryError)
+# A store with more names than this is surveyed only when a writer has touched its root, and at
+# these intervals for changes by hand.
+_MANY_NAMES = 50
+_SURVEY_SECONDS = 10
+
+
+class _Survey(NamedTuple):
+    root_status: Hashable
+    expires: float
+    tokens: dict[str, Hashable]
 
 
 class FolderBackend:
@@ -26,6 +38,7 @@ class FolderBackend:
         self.location = str(root)
         self._root = root
         self._has_held_files = False
+        self._survey = _Survey(root_status=None, expires=0, tokens={})
 
     def names(self) -> list[str]:
         """Without the folders that this user may not read, which are another's."""
@@ -112,8 +125,18 @@ class FolderBackend:
 
     def revisions(self, watched: Iterable[tuple[str, int]]) -> dict[str, Hashable]:
         """Made of the files' own status, so that a change by any program shows."""
+        root_status = self._status(".")
+        last = self._survey
+        is_current = root_status == last.root_status and time.monotonic() < last.expires
+        if len(last.tokens) <= _MANY_NAMES or not is_current:
+            tokens = self._tokens(watched)
+            expires = time.monotonic() + _SURVEY_SECONDS
+            self._survey = _Survey(root_status=root_status, expires=expires, tokens=tokens)
+        return dict(self._survey.tokens)
+
+    def _tokens(self, watched: Iterable[tuple[str, int]]) -> dict[str, Hashable]:
         checksum_files = defaultdict(list)
-        for name, version in sorted(watched):
+        for name, version in sorted(set(watched)):
             checksum_files[name].append(f"{name}/{version}/{manifest.CHECKSUMS}")
         revisions: dict[str, Hashable] = {}
         for name in self._named_entries():
@@ -181,6 +204,11 @@ class FolderBackend:
                     yield staging
                 finally:
                     shutil.rmtree(staging, ignore_errors=True)
+                    self._announce_change()
+
+    def _announce_change(self) -> None:
+        with suppress(PermissionError):  # a writer may own only one model's folder
+            os.utime(self._root)
 
     @contextmanager
     def _reporting(self, action: str) -> Iterator[None]:

@@ -1,6 +1,7 @@
 """A folder whose files are lost, swapped or edited by something other than this release."""
 
 import errno
+import os
 import shutil
 from dataclasses import replace
 from unittest.mock import Mock
@@ -67,6 +68,25 @@ def test_an_edit_by_hand_moves_the_revision(registry, store):
     before = registry.revisions()
     (store / "m" / "state.json").write_text('{"promotions": [3]}')
     assert registry.revisions() != before and registry.resolve("m") == ("m", 3)
+
+
+def test_a_large_store_is_surveyed_after_a_write_and_at_intervals(registry, store, monkeypatch):
+    clock = Mock(return_value=0)
+    monkeypatch.setattr("svmserve.models.store.backends.folder.time", Mock(monotonic=clock))
+    for number in range(60):
+        (store / f"other{number}").mkdir()
+    os.utime(store, (0, 0))
+    before = registry.revisions()
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "stat", Mock(wraps=os.stat))
+        assert registry.revisions() == before and os.stat.call_count == 1
+
+    Registry().promote("m:2")
+    promoted = registry.revisions()
+    (store / "m" / "state.json").write_text('{"promotions": [3]}')
+    assert before != promoted == registry.revisions()
+    clock.return_value = 11
+    assert registry.revisions() != promoted
 
 
 @pytest.mark.parametrize("leaves_mount_point", [False, True])

@@ -11,6 +11,8 @@ from contextlib import ExitStack, suppress
 import pytest
 from helpers import ROW, http_request, metric, read_reply, serving, wait_for
 
+from svmserve.service.settings import ServiceSettings
+
 SMALL = http_request("/predict", {"instances": [ROW]})
 LARGE = http_request("/predict", {"instances": [ROW] * 2000})
 # Its reply is 20 MB, which is more than the kernel's buffers take.
@@ -121,6 +123,15 @@ def test_every_wait_for_a_request_has_a_deadline(impatient):
         assert read_reply(idle) == ANSWER
         assert [read_reply(connection)[0] for connection in stalled] == [408] * 4
         assert [read_to_the_end(each) for each in (silent, idle, *stalled)] == [0] * 6
+
+
+def test_an_idle_connection_outlasts_uvicorns_five_seconds(server):
+    assert ServiceSettings().keep_alive > 60  # as long as load balancers keep theirs
+    with server.connect(SMALL) as connection:
+        assert read_reply(connection) == ANSWER
+        time.sleep(6)
+        connection.sendall(SMALL)
+        assert read_reply(connection) == ANSWER
 
 
 def test_a_trickle_does_not_put_off_the_deadline(impatient):
