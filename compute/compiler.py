@@ -18,11 +18,12 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import caching, serialize
 from numba.core.runtime import rtsys
+from numba.extending import overload, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _RELATIVE_IMPORT = re.compile(r"^from (\.[\w.]*) import", re.MULTILINE)
-_COMPILING_DECORATOR = re.compile(r"^@(compiled|inlined|intrinsic)$", re.MULTILINE)
+_COMPILING_DECORATOR = re.compile(r"^@(compiled|\w*subroutine|inlined|intrinsic)$", re.MULTILINE)
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +42,26 @@ def compiled(function: Function) -> Function:
         log.debug("No folder can hold numba's cache, so %s compiles in each process", function)
         dispatcher._cache = _NoCache()
     return cast(Function, dispatcher)
+
+
+def subroutine(function: Function) -> Function:
+    """For what only compiled code calls. It becomes machine code as a part of its callers."""
+    return cast(Function, register_jitable(error_model="numpy")(function))
+
+
+def float32_subroutine(function: Function) -> Function:
+    """For a branch that only a float32 first argument takes, since numba types every branch."""
+
+    def never_called(*_: Any) -> None:
+        pass
+
+    def choose(*types: Any) -> Callable[..., Any]:
+        if types[0].dtype == numba.float32:
+            return function
+        return never_called
+
+    overload(function, jit_options={"error_model": "numpy"}, strict=False)(choose)
+    return function
 
 
 def inlined(function: Function) -> Function:

@@ -23,17 +23,20 @@ from .arrays import Array
 from .compiler import compiled
 
 
-def _vector_bytes() -> int:
-    """Four vectors must fit the registers: 16 of AVX-512's 32, 8 of AVX2's 16, 16 of NEON's 32."""
+def _target_has(feature: str, *, levels: tuple[str, ...]) -> bool:
+    """Whether numba compiles for a processor with a feature, which these x86-64 levels imply."""
     features = config.CPU_FEATURES
     if features is None:
         features = codegen.get_host_cpu_features()
-    if "+avx512f" in features:
-        return 256
-    return 64
+    return f"+{feature}" in features.split(",") or config.CPU_NAME in levels
 
 
-BYTES = _vector_bytes()
+HAS_PAIR_PRODUCTS = _target_has("avx2", levels=("x86-64-v3", "x86-64-v4"))
+
+# Four vectors must fit the registers: 16 of AVX-512's 32, 8 of AVX2's 16, 16 of NEON's 32.
+BYTES = 64
+if _target_has("avx512bw", levels=("x86-64-v4",)):
+    BYTES = 256
 CACHE_LINE = 64
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
@@ -108,6 +111,35 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
+def add_pair_products(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a0 * b0 + a1 * b1 + c, where each int32 lane of a and b holds two int16 numbers.
+
+    It is right on any processor, and quick where HAS_PAIR_PRODUCTS, since LLVM knows the pattern.
+    """
+
+    def build(builder: Any, a: Any, b: Any, c: Any) -> Any:
+        count = 2 * a.type.count
+        narrow = ir.VectorType(ir.IntType(16), count)
+        wide = ir.VectorType(ir.IntType(32), count)
+        wide_a = builder.sext(builder.bitcast(a, narrow), wide)
+        wide_b = builder.sext(builder.bitcast(b, narrow), wide)
+        products = builder.mul(wide_a, wide_b)
+        even = _pick(builder, products, range(0, count, 2))
+        odd = _pick(builder, products, range(1, count, 2))
+        return builder.add(builder.add(even, odd), c)
+
+    return a(a, a, a), _emitting(build)
+
+
+@intrinsic
+def as_float32(_: Any, integers: Any) -> Any:
+    def build(builder: Any, vector: Any) -> Any:
+        return builder.sitofp(vector, ir.VectorType(ir.FloatType(), vector.type.count))
+
+    return Lanes(types.float32)(integers), _emitting(build)
+
+
+@intrinsic
 def where_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """`then` in the lanes where a > b, and `otherwise` in the rest."""
     return a(a, a, a, a), _emitting(_where_greater)
@@ -138,8 +170,8 @@ class _Precision(NamedTuple):
 
 
 _PRECISIONS = {
-    32: _Precision(mantissa_bits=23, degree=6, lowest_exponent=-100.0),
-    64: _Precision(mantissa_bits=52, degree=11, lowest_exponent=-960.0),
+    32: _Precision(mantissa_bits=23, degree=5, lowest_exponent=-100.0),
+    64: _Precision(mantissa_bits=52, degree=10, lowest_exponent=-960.0),
 }
 
 

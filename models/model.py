@@ -105,10 +105,7 @@ class Model(PickledAsFields):
         return margins
 
     def warm(self) -> None:
-        """Lay out and compile both precisions now, so that no caller waits for that later."""
-        row = self.schema.typical_row()
-        self.scorer.decide(row)
-        self.scorer.labels(row)
+        self.scorer.warm(self.schema.typical_row())
 
     def _lacks(self, what: str) -> UnsupportedError:
         cause = "because it was imported without --data"

@@ -2,11 +2,13 @@
 
 The bound on a float32 margin, with u = 2^-24 and m roundings in the sum x·y: an exponent is off by
 at most D = (m + 8) u (|x|² + |y|²) / 2 in the coordinates of `packing` (Higham, *Accuracy and
-Stability of Numerical Algorithms*, section 3.1, plus the roundings of its inputs). While D <= 1/2,
-that changes a kernel value by a share of less than D. The exponential, the coefficient and the
-sum over one block add less than 64 u. So the margin is off by at most sum_i |c_i| k_i (D_i + 64 u).
+Stability of Numerical Algorithms*, section 3.1, plus the roundings of its inputs). Quantised rows
+add their two losses to the factor (m + 8) u. While D <= 1/2, that changes a kernel value by a share
+of less than s = D (1 + D) ln 2. The exponential, the coefficient and the sum over one block add
+less than 64 u. So the margin is off by at most sum_i |c_i| k_i (s_i + 64 u).
 """
 
+import math
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -15,17 +17,19 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ...compute.arrays import Array, Floats, Ints, Matrix, dense
-from ...compute.compiler import compiled, inlined
+from ...compute.compiler import compiled, inlined, subroutine
 from ...compute.simd import aligned, exp2, fma, lane_count, load, splat, store, total
-from .kernel_blocks import BLOCK_POINTS, BLOCK_ROWS, FLOAT32_TERMS, ZERO, exponents
+from .kernel_blocks import BLOCK_POINTS, BLOCK_ROWS, FLOAT32_TERMS, exponents
 from .machines import Rbf
 from .multiclass import Rule
 from .packing import Coordinates, PackedPoints, ScaledRows, padded_order, scale_rows
 from .pairs import worst_margins
+from .quantised import LOSS_WORD
 
-IN_DOUBT = -1  # the label of a row that float32 cannot settle
+IN_DOUBT = -1  # the label of a row that a low precision cannot settle
 FLOAT32_ROUNDOFF = 2.0**-24
 
+_LN_2 = math.log(2)
 _FLOAT64_ROUNDOFF = 2.0**-53
 _PROMISED_ERROR = 1e-6  # how near a float64 margin is to the true one
 _TYPICAL_ROUNDINGS = 100  # not the worst case: differences are slower, and for badly scaled data
@@ -38,13 +42,15 @@ class _PackedMachine(NamedTuple):
     targets: Ints  # the sum that each coefficient row feeds: (groups, coefficient rows)
     intercepts: Floats
     largest_half_norm: float
+    largest_loss: float  # of a quantised point
 
 
 class Expansion:
-    """An RBF machine, packed for one precision and this processor."""
+    """An RBF machine, packed for this processor and one precision: float64, float32 or int16."""
 
     def __init__(self, machine: Rbf, dtype: DTypeLike) -> None:
         self.machine = machine
+        self.dtype = dtype
         coordinates = Coordinates.around(machine.vectors, machine.kernel.gamma, dtype)
         rows = coordinates.rows(machine.vectors)
         self.half_norms = rows.half_norms
@@ -53,7 +59,7 @@ class Expansion:
 
         coefficients = machine.coefficients
         targets = machine.targets
-        if dtype == np.float32:
+        if dtype != np.float64:
             # After the outputs come two more sums for each group, which give the error bound.
             coefficients = np.vstack([coefficients, heaviest, heaviest * rows.half_norms])
             bound_sums = len(machine.intercepts) + np.arange(2 * len(machine.groups))
@@ -62,6 +68,10 @@ class Expansion:
             error = _TYPICAL_ROUNDINGS * _FLOAT64_ROUNDOFF * largest_half_norm * heaviest.max()
             if error > _PROMISED_ERROR / 100:
                 coordinates = replace(coordinates, needs_differences=True)
+
+        largest_loss = 0.0
+        if coordinates.is_quantised:
+            largest_loss = float(rows.values[rows.starts[1:] + LOSS_WORD].max())
 
         order, group_starts = padded_order(machine.groups)
         self._coordinates = coordinates
@@ -72,10 +82,11 @@ class Expansion:
             targets=targets,
             intercepts=machine.intercepts.copy(),  # a read-only array would be compiled for anew
             largest_half_norm=largest_half_norm,
+            largest_loss=largest_loss,
         )
 
     def evaluate(self, features: Matrix) -> tuple[Floats, Floats]:
-        """Margins (rows, outputs), and in float32 a bound on each row's error (rows,)."""
+        """Margins (rows, outputs), and unless in float64 a bound on each row's error (rows,)."""
         return _evaluate(self._coordinates.rows(features), self._packed)
 
     def certain_labels(self, features: Matrix, rule: Rule, classes: int) -> Ints:
@@ -83,7 +94,7 @@ class Expansion:
         coordinates = self._coordinates
         by_vote = rule == "vote"
         by_pairs = by_vote or rule == "ovo"
-        if coordinates.is_by_feature:
+        if coordinates.is_by_feature or coordinates.is_quantised:
             rows = coordinates.rows(features)
             return _certain_labels(rows, self._packed, classes, by_pairs, by_vote)
         matrix = np.ascontiguousarray(dense(features))
@@ -93,7 +104,7 @@ class Expansion:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another processor packs the machine for itself."""
-        return Expansion, (self.machine, self._coordinates.like.dtype)
+        return Expansion, (self.machine, self.dtype)
 
 
 def _blocks(group_starts: Ints) -> Ints:
@@ -117,7 +128,7 @@ def _by_position(coefficients: Floats, order: Ints, like: Array) -> Array:
 
 @compiled
 def _evaluate(rows: ScaledRows, machine: _PackedMachine) -> tuple[Floats, Floats]:
-    points, blocks, coefficients, targets, intercepts, largest_half_norm = machine
+    points, blocks, coefficients, targets, intercepts, largest_half_norm, largest_loss = machine
     count = len(rows.half_norms)
     outputs = len(intercepts)
     positions = len(points.half_norms)
@@ -135,7 +146,7 @@ def _evaluate(rows: ScaledRows, machine: _PackedMachine) -> tuple[Floats, Floats
         which = np.arange(top, min(top + height, count))
         sums[:] = 0
         if points.is_by_feature:
-            exponents(rows, which, points, ZERO, positions, tile)
+            exponents(rows, which, points, 0, positions, tile)
         for block in range(len(blocks)):
             first = blocks[block, 0]
             last = blocks[block, 1]
@@ -144,13 +155,7 @@ def _evaluate(rows: ScaledRows, machine: _PackedMachine) -> tuple[Floats, Floats
             if not points.is_by_feature:
                 exponents(rows, which, points, first, last, tile)
                 column = 0
-            for r in range(len(which)):
-                start = r * stride + column
-                for at in range(start, start + last - first, lane_count(tile)):
-                    store(tile, at, exp2(load(tile, at)))
-                for j in range(targets.shape[1]):
-                    dot = _dot(tile, start, coefficients, j * positions + first, last - first)
-                    sums[r, targets[group, j]] += dot
+            _add_block(tile, len(which), column, coefficients, first, last, targets[group], sums)
 
         for r, row in enumerate(which):
             half_norm = rows.half_norms[row]
@@ -159,11 +164,51 @@ def _evaluate(rows: ScaledRows, machine: _PackedMachine) -> tuple[Floats, Floats
                 margins[row, j] = sums[r, j] + intercepts[j] + zero_or_nan
             terms = rows.starts[row + 1] - rows.starts[row]
             roundoff = (_roundings(terms, points.is_by_feature) + 8) * FLOAT32_ROUNDOFF
-            if roundoff * (half_norm + largest_half_norm) <= 0.5:
-                errors[row] = _error_bound(sums, r, outputs, half_norm, roundoff)
+            if points.is_quantised:
+                roundoff += rows.values[rows.starts[row + 1] + LOSS_WORD] + largest_loss
+            worst_exponent = roundoff * (half_norm + largest_half_norm)
+            if worst_exponent <= 0.5:
+                share = roundoff * (1 + worst_exponent) * _LN_2
+                errors[row] = _error_bound(sums, r, outputs, half_norm, share)
             else:
                 errors[row] = np.inf
     return margins, errors
+
+
+@subroutine
+def _add_block(
+    tile: Array,
+    height: int,
+    column: int,
+    coefficients: Array,
+    first: int,
+    last: int,
+    targets: Ints,
+    sums: Floats,
+) -> None:
+    """sums[r, targets[j]] += 2^tile[r, column:] · coefficients[j, first:last], for r < height.
+
+    Four rows share each load of the coefficients, and sum in the same order as a lone row does.
+    """
+    stride = tile.shape[1]
+    size = last - first
+    lanes = lane_count(tile)
+    for top in range(0, height, 4):
+        bottom = min(top + 4, height)
+        for r in range(top, bottom):
+            for at in range(r * stride + column, r * stride + column + size, lanes):
+                store(tile, at, exp2(load(tile, at)))
+        start = top * stride + column
+        for j in range(len(targets)):
+            line = j * coefficients.shape[1] + first
+            target = np.uintp(targets[j])
+            if bottom - top == 4:
+                dots = _four_dots(tile, start, coefficients, line, size)
+                for k in range(4):
+                    sums[np.uintp(top + k), target] += dots[k]
+            else:
+                for r in range(top, bottom):
+                    sums[r, target] += _dot(tile, r * stride + column, coefficients, line, size)
 
 
 @inlined
@@ -176,6 +221,22 @@ def _dot(a: Array, a_start: int, b: Array, b_start: int, size: int) -> float:
 
 
 @inlined
+def _four_dots(
+    tile: Array, start: int, b: Array, b_start: int, size: int
+) -> tuple[float, float, float, float]:
+    """As `_dot`, for four rows of `tile` in a row."""
+    stride = tile.shape[1]
+    sum_0 = sum_1 = sum_2 = sum_3 = splat(0, tile)
+    for at in range(0, size, lane_count(tile)):
+        shared = load(b, b_start + at)
+        sum_0 = fma(load(tile, start + at), shared, sum_0)
+        sum_1 = fma(load(tile, start + stride + at), shared, sum_1)
+        sum_2 = fma(load(tile, start + 2 * stride + at), shared, sum_2)
+        sum_3 = fma(load(tile, start + 3 * stride + at), shared, sum_3)
+    return total(sum_0), total(sum_1), total(sum_2), total(sum_3)
+
+
+@inlined
 def _roundings(terms: int, is_by_feature: bool) -> int:
     """m. Adding to the exponent itself counts twice, since it can be twice as large as x·y."""
     if is_by_feature:
@@ -184,12 +245,15 @@ def _roundings(terms: int, is_by_feature: bool) -> int:
 
 
 @inlined
-def _error_bound(sums: Floats, r: int, outputs: int, half_norm: float, roundoff: float) -> float:
-    """After its outputs, sums[r] holds sum |c| k and sum |c| k |y|²/2 for each group."""
-    per_weight = roundoff * half_norm + 64 * FLOAT32_ROUNDOFF
+def _error_bound(sums: Floats, r: int, outputs: int, half_norm: float, share: float) -> float:
+    """After its outputs, sums[r] holds sum |c| k and sum |c| k |y|²/2 for each group.
+
+    A kernel value is off by `share` of itself for each unit of (|x|² + |y|²) / 2.
+    """
+    per_weight = share * half_norm + 64 * FLOAT32_ROUNDOFF
     worst = 0.0
     for j in range(outputs, sums.shape[1], 2):
-        worst = max(worst, per_weight * sums[r, j] + roundoff * sums[r, j + 1])
+        worst = max(worst, per_weight * sums[r, j] + share * sums[r, j + 1])
     groups = (sums.shape[1] - outputs) // 2
     groups_in_a_margin = min(groups, 2)
     return worst * groups_in_a_margin + _PROMISED_ERROR

@@ -47,6 +47,7 @@ from ...compute.arrays import (
 )
 from ...compute.compiler import compiled, inlined
 from ...compute.simd import BYTES, aligned, fma, lane_count, load, splat, total
+from .quantised import is_worth_quantising, quantise
 
 PANEL = BYTES // 4  # groups are padded to a multiple of this, which suits both precisions
 
@@ -70,6 +71,7 @@ class PackedPoints(NamedTuple):
     half_norms: Array  # |y|²/2 at each position
     is_by_feature: bool
     needs_differences: bool  # t = -|x - y|²/2, since the product would cancel too many digits
+    is_quantised: bool  # the features are the words of `quantised`, and so are those of the rows
     panels: Array  # (panel, feature, lane), unless by feature
     starts: Ints  # these three are the CSC form, if by feature
     positions: Ints
@@ -85,21 +87,28 @@ class Coordinates:
     scale: float
     like: Array  # carries the precision, since numba takes an array more quickly than a dtype
     needs_differences: bool = False
+    is_quantised: bool = False  # for the precision int16, whose sums are float32
 
     @classmethod
     def around(cls, points: Matrix, gamma: float, dtype: DTypeLike) -> Self:
-        count, width = points.shape
-        is_by_feature = not is_dense(points) and width > WIDE
+        is_by_feature = _is_by_feature(points)
         if is_by_feature:
             centre = np.zeros(0)
         else:
-            sample = dense(points[:: count // _CENTRE_SAMPLE + 1])
-            middle = len(sample) // 2
-            centre = np.partition(sample, middle, axis=0)[middle]
+            centre = _median(_sample(points))
         scale = math.sqrt(2 * gamma / math.log(2))
-        return cls(is_by_feature=is_by_feature, centre=centre, scale=scale, like=np.empty(0, dtype))
+        return cls(
+            is_by_feature=is_by_feature,
+            centre=centre,
+            scale=scale,
+            like=np.empty(0, np.promote_types(dtype, np.float32)),
+            is_quantised=dtype == np.int16,
+        )
 
     def rows(self, matrix: Matrix) -> ScaledRows:
+        if self.is_quantised:
+            quantised = quantise(np.ascontiguousarray(dense(matrix)), self.centre, self.scale)
+            return as_rows(quantised.words, quantised.half_norms)
         if not self.is_by_feature:
             values = np.ascontiguousarray(dense(matrix))
             return scale_rows(values, self.centre, self.scale, self.needs_differences, self.like)
@@ -114,11 +123,14 @@ class Coordinates:
 
     def points(self, rows: ScaledRows, order: Ints, width: int) -> PackedPoints:
         """Pack the rows named in `order`, whose length is a multiple of PANEL."""
+        if self.is_quantised:
+            width = int(rows.starts[1])
         if not self.is_by_feature:
             return PackedPoints(
                 half_norms=rows.half_norms[order],
                 is_by_feature=False,
                 needs_differences=self.needs_differences,
+                is_quantised=self.is_quantised,
                 panels=pack(rows, order, width),
                 starts=_NO_INDICES,
                 positions=_NO_INDICES,
@@ -131,11 +143,46 @@ class Coordinates:
             half_norms=rows.half_norms[order],
             is_by_feature=True,
             needs_differences=False,
+            is_quantised=False,
             panels=self.like.reshape(0, 0, 0),
             starts=by_feature.indptr.astype(np.intp),
             positions=by_feature.indices.astype(np.intp),
             values=by_feature.data,
         )
+
+
+def suits_int16(points: Matrix) -> bool:
+    """Whether the points are wide, with too few zeros to gain more by skipping those."""
+    if _is_by_feature(points) or not is_worth_quantising(points.shape[1]):
+        return False
+    sample = _sample(points)
+    return bool(np.mean(sample != _median(sample)) > _SKIP_ZEROS_BELOW)
+
+
+def _is_by_feature(points: Matrix) -> bool:
+    return not is_dense(points) and points.shape[1] > WIDE
+
+
+def _median(sample: Floats) -> Floats:
+    """One of each column's own values."""
+    middle = len(sample) // 2
+    median: Floats = np.partition(sample, middle, axis=0)[middle]
+    return median
+
+
+def _sample(points: Matrix) -> Floats:
+    return dense(points[:: points.shape[0] // _CENTRE_SAMPLE + 1])
+
+
+def as_rows(matrix: Array, half_norms: Array) -> ScaledRows:
+    """A matrix that is already scaled, as rows that list every entry."""
+    count, width = matrix.shape
+    return ScaledRows(
+        starts=np.arange(count + 1) * width,
+        features=np.tile(np.arange(width, dtype=np.uint32), count),
+        values=matrix.ravel(),
+        half_norms=half_norms,
+    )
 
 
 def padded_order(group_sizes: Ints) -> tuple[Ints, Ints]:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,21 +14,13 @@ from ..columns.blocks import Product
 from ..columns.encoding import Encoding
 from ..columns.rows import Rows
 from ..pickling import PickledAsFields
-from .machines import Linear, Machine, Rbf
+from .machines import Linear, Machine
 from .multiclass import Rule, class_scores
 from .tiles import ROW_GROUP, THREADS_FROM_WORK, row_work, tile_rows
-
-if TYPE_CHECKING:
-    from .expansion import Expansion
 
 OVERFLOW = -1  # the label of a row whose scores are not finite
 OVERFLOW_MESSAGE = "its numbers are so large that the score overflows"
 
-_IN_DOUBT = -1  # the label of a row that float32 cannot settle
-
-# Where float32 leaves most rows in doubt it only adds work, so the next calls go without it.
-_FEW_DOUBTFUL_ROWS = 32
-_CALLS_WITHOUT_FLOAT32 = 16
 
 
 def without_overflow(labels: Ints) -> Ints:
@@ -50,8 +41,6 @@ class Scorer(PickledAsFields):
     rule: Rule
     classes: int
     shifts: tuple[float, ...] | None = None  # added to the class scores
-
-    _float32_pause = 0  # calls still to go without it
 
     @cached_property
     def work(self) -> int:
@@ -80,18 +69,21 @@ class Scorer(PickledAsFields):
 
     def labels(self, rows: Rows) -> Ints:
         """Each row's class index, or OVERFLOW. Always equal to the label that `decide` gives."""
-        if isinstance(self.machine, Linear):
-            return self._by_tile(self._exact_labels, rows)
-        if self._float32_pause > 0:
-            self._float32_pause -= 1
-            return self._by_tile(self._exact_labels, rows)
-        labels = self._by_tile(self._certain_labels, rows)
-        if len(labels) and labels[labels.argmin()] == _IN_DOUBT:
-            doubtful = np.flatnonzero(labels == _IN_DOUBT)
-            labels[doubtful] = self._by_tile(self._exact_labels, rows, doubtful)
-            if len(doubtful) > max(_FEW_DOUBTFUL_ROWS, len(labels) / 2):
-                self._float32_pause = _CALLS_WITHOUT_FLOAT32
+        first, *later = self._label_passes
+        labels = self._by_tile(first, rows)
+        for finer in later:
+            # A row in doubt has a negative label, and argmin is the quickest way to look for one.
+            if len(labels) == 0 or labels[labels.argmin()] >= 0:
+                break
+            doubtful = np.flatnonzero(labels < 0)
+            labels[doubtful] = self._by_tile(finer, rows, doubtful)
         return labels
+
+    def warm(self, row: Rows) -> None:
+        """Lay out and compile every precision now, so that no caller waits for that later."""
+        self.decide(row)
+        for label_pass in self._label_passes:
+            self._by_tile(label_pass, row)
 
     # An overflow is reported by its row, so numpy need not warn of it.
     @np.errstate(over="ignore", invalid="ignore")
@@ -133,16 +125,28 @@ class Scorer(PickledAsFields):
 
         return np.where(labels == OVERFLOW, OVERFLOW, vote(margins, self.classes))
 
-    def _certain_labels(self, rows: Rows) -> Ints:
-        """Labels from float32 margins, or _IN_DOUBT where their rounding could change one."""
-        features = self.encoding.encode(rows)
-        if self.shifts is None:
-            return self._float32.certain_labels(features, self.rule, self.classes)
-        margins, errors = self._float32.evaluate(features)
-        scores = np.asfortranarray(self._published(margins))  # by column, for quick reductions
-        # Each score is within `errors` of its float64 value, so a lead of twice that is safe.
-        is_contender = scores >= (scores.max(axis=1) - 2 * errors)[:, None]
-        return np.where(is_contender.sum(axis=1) == 1, scores.argmax(axis=1), _IN_DOUBT)
+    @cached_property
+    def _label_passes(self) -> list[Callable[[Rows], Ints]]:
+        """From the quickest to the exact. Each takes the rows that the one before left in doubt."""
+        if isinstance(self.machine, Linear):
+            return [self._exact_labels]
+        from .rough_labels import RoughLabels, rough_precisions  # numba is slow to import
+
+        shifted_scores = None
+        if self.shifts is not None:
+            shifted_scores = self._published
+        rough = [
+            RoughLabels(
+                encoding=self.encoding,
+                machine=self.machine,
+                dtype=dtype,
+                rule=self.rule,
+                classes=self.classes,
+                shifted_scores=shifted_scores,
+            )
+            for dtype in rough_precisions(self.machine)
+        ]
+        return [*rough, self._exact_labels]
 
     @cached_property
     def _is_by_vote(self) -> bool:
@@ -153,19 +157,11 @@ class Scorer(PickledAsFields):
     def _margins(self) -> Product:
         if isinstance(self.machine, Linear):
             return self.encoding.fold(self.machine.weights, self.machine.intercepts)
-        encode = self.encoding.encode
-        evaluate = self._expansion(np.float64).evaluate
-        return lambda rows: evaluate(encode(rows))[0]
-
-    @cached_property
-    def _float32(self) -> "Expansion":
-        return self._expansion(np.float32)
-
-    def _expansion(self, dtype: type) -> "Expansion":
         from .expansion import Expansion  # numba is slow to import, and linear models need none
 
-        assert isinstance(self.machine, Rbf)
-        return Expansion(self.machine, dtype)
+        encode = self.encoding.encode
+        evaluate = Expansion(self.machine, np.float64).evaluate
+        return lambda rows: evaluate(encode(rows))[0]
 
 
 def _largest(scores: Floats) -> Ints:

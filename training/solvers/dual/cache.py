@@ -5,15 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ....compute.arrays import Array, Ints
-from ....compute.compiler import compiled
+from ....compute.compiler import compiled, subroutine
 
 _NONE = -1  # the slot of a row that is not held, and the owner of an empty slot
 
 
 class Cache(NamedTuple):
-    """The exponent of member r against member c is store[slots[r], columns[c]], if r is held."""
+    """The entry of member r against member c is store[slots[r], columns[c]], if r is held."""
 
-    is_in_use: bool  # not if computing an exponent is quicker than fetching it from memory
+    is_in_use: bool  # not if computing an entry is quicker than fetching it from memory
+    holds_exponents: bool  # which serve every gamma, in place of the kernel's own values
     store: Array
     slots: Ints
     columns: Ints
@@ -21,12 +22,13 @@ class Cache(NamedTuple):
     next_slot: Ints  # of shape (1,), since a tuple's own fields cannot change
 
 
-@compiled
+@subroutine
 def empty_cache(members: int, memory: Array) -> Cache:
     """With as many slots as fit in `memory`, which may be none."""
     capacity = min(len(memory) // members, members)
     return Cache(
         is_in_use=capacity > 0,
+        holds_exponents=False,
         store=memory[: capacity * members].reshape(capacity, members),
         slots=np.full(members, _NONE, np.intp),
         columns=np.arange(members),
@@ -35,11 +37,12 @@ def empty_cache(members: int, memory: Array) -> Cache:
     )
 
 
-@compiled
-def full_cache(table: Array, positions: Ints) -> Cache:
+@subroutine
+def full_cache(table: Array, positions: Ints, holds_exponents: bool) -> Cache:
     """A view of the rows and columns `positions` of a table. It never gives out a slot."""
     return Cache(
         is_in_use=True,
+        holds_exponents=holds_exponents,
         store=table,
         slots=positions,
         columns=positions,

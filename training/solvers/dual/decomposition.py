@@ -30,7 +30,8 @@ from .state import State, check_in, check_out, count_violators
 from .table import allocate, fill_all, for_each_range, is_worth_mirroring, share_columns
 from .working_set import WORKING_SET, choose
 
-_CACHE_FROM_NONZEROS = 48  # under this many a row, recomputing beats reading memory
+_CACHE_FROM_NONZEROS = 48  # under this many a row, recomputing beats reading memory,
+_CACHE_UP_TO_MEMBERS = 3072  # unless the rows in use stay in the processor's own cache
 _FILL_ALL_FROM_VIOLATORS = 0.6  # with this share still wrong after a round, most rows are wanted
 _SHARE_FROM_WORK = 160_000  # multiplications in a kernel row, from which threads share a problem
 _SHARE_FROM_ENTRIES = 1_000_000  # and cached entries, from which they share an update
@@ -89,20 +90,21 @@ def recompute_residuals(gram: Gram, state: State, signs: Floats) -> None:
 
 
 def _cache_memory(gram: Gram, members: int, max_bytes: int) -> Array:
-    if not _needs_cache(gram):
+    if not _needs_cache(gram, members):
         return gram.rows.values[:0]
     rows_that_fit = max_bytes // (gram.rows.values.itemsize * members)
     rows = min(members, max(WORKING_SET, rows_that_fit))
     return allocate(rows * members, gram)
 
 
-def _needs_cache(gram: Gram) -> bool:
+def _needs_cache(gram: Gram, members: int) -> bool:
     if gram.has_table:
         return False
     if gram.points.is_by_feature:  # a working set cannot be packed, so its block is gathered
         return True
     nonzeros_per_row = len(gram.rows.values) / len(gram.rows.half_norms)
-    return not gram.is_linear and nonzeros_per_row >= _CACHE_FROM_NONZEROS
+    is_quicker = nonzeros_per_row >= _CACHE_FROM_NONZEROS or members <= _CACHE_UP_TO_MEMBERS
+    return is_quicker and not gram.is_linear
 
 
 def _solve_on_threads(
@@ -130,7 +132,7 @@ def _solve_on_threads(
         if may_fill_all and state.steps[index] > 0:
             may_fill_all = False
             if count_violators(problem) > _FILL_ALL_FROM_VIOLATORS * members:
-                cache = fill_all(gram, positions, cache.store)
+                cache = fill_all(gram, positions, cache.store, holds_exponents=False)
         missing = claim(cache, working)
         if len(missing) > 0:
             share_columns(partial(fill, gram, positions, cache, missing), members, parts=parts)

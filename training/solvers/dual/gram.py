@@ -1,6 +1,6 @@
 """The kernel matrix of the training rows, as much of it as the solver asks for.
 
-What is computed and kept is the exponent t of `models.svm.packing`, which also draws how rows stand
+Entries are computed from the exponent t of `models.svm.packing`, which also draws how rows stand
 at *positions*. An RBF entry is 2^(gamma_ratio t), so one table of exponents serves every gamma. For
 the linear kernel the half norms are set to zero, which makes t = x·y the entry itself.
 
@@ -13,16 +13,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ....compute.arrays import Array, Bools, Floats, Ints
-from ....compute.compiler import compiled
+from ....compute.compiler import compiled, inlined, subroutine
 from ....compute.simd import aligned, exp2, fma, lane_count, load, splat, store
-from ....models.svm.kernel_blocks import BLOCK_POINTS, BLOCK_ROWS, ZERO, exponentiate, exponents
+from ....models.svm.kernel_blocks import BLOCK_POINTS, BLOCK_ROWS, exponentiate, exponents
 from ....models.svm.packing import PANEL, PackedPoints, ScaledRows, pack
 from .cache import Cache, empty_cache, full_cache
 
 
 class Gram(NamedTuple):
     rows: ScaledRows
-    width: int
+    width: int  # of `rows`
     points: PackedPoints  # the same rows, by position
     order: Ints  # the row at each position
     is_padding: Bools
@@ -36,7 +36,7 @@ class Gram(NamedTuple):
 @compiled
 def new_cache(gram: Gram, positions: Ints, memory: Array) -> Cache:
     if gram.has_table:
-        return full_cache(gram.table, positions)
+        return full_cache(gram.table, positions, holds_exponents=True)
     return empty_cache(len(positions), memory)
 
 
@@ -47,6 +47,8 @@ def fill(gram: Gram, positions: Ints, cache: Cache, missing: Ints, first: int, l
         return
     tile = _new_tile(gram)
     rows = _rows_of(gram, positions, missing)
+    keeps_exponents = cache.holds_exponents or gram.is_linear
+    gamma_ratio = splat(gram.gamma_ratio, tile)
     while first < last:
         size = _consecutive(positions, first, last)
         position = positions[first]
@@ -56,11 +58,14 @@ def fill(gram: Gram, positions: Ints, cache: Cache, missing: Ints, first: int, l
             for r in range(len(which)):
                 start = cache.slots[missing[top + r]] * cache.store.shape[1] + first
                 for k in range(0, size, lane_count(tile)):
-                    store(cache.store, start + k, load(tile, r * BLOCK_POINTS + k))
+                    entries = load(tile, r * BLOCK_POINTS + k)
+                    if not keeps_exponents:
+                        entries = exp2(entries * gamma_ratio)
+                    store(cache.store, start + k, entries)
         first += size
 
 
-@compiled
+@subroutine
 def block_of(gram: Gram, positions: Ints, cache: Cache, working: Ints) -> Array:
     """The kernel among the `working` members, each row padded to whole panels."""
     count = len(working)
@@ -70,12 +75,12 @@ def block_of(gram: Gram, positions: Ints, cache: Cache, working: Ints) -> Array:
         _gather_block(cache, working, block)
     else:
         _compute_block(gram, _rows_of(gram, positions, working), block)
-    if not gram.is_linear:
+    if _has_exponents(cache) and not gram.is_linear:
         exponentiate(block, gram.gamma_ratio)
     return block
 
 
-@compiled
+@subroutine
 def _gather_block(cache: Cache, working: Ints, block: Array) -> None:
     count, size = block.shape
     held = cache.store
@@ -88,7 +93,7 @@ def _gather_block(cache: Cache, working: Ints, block: Array) -> None:
             block[r, c] = held[slot, columns[c]]
 
 
-@compiled
+@subroutine
 def _compute_block(gram: Gram, rows: Ints, block: Array) -> None:
     count, size = block.shape
     order = np.empty(size, np.intp)
@@ -100,12 +105,13 @@ def _compute_block(gram: Gram, rows: Ints, block: Array) -> None:
         half_norms=half_norms,
         is_by_feature=gram.points.is_by_feature,  # never: such points always have a cache
         needs_differences=gram.points.needs_differences,
+        is_quantised=gram.points.is_quantised,
         panels=pack(gram.rows, order, gram.width),
         starts=gram.points.starts,
         positions=gram.points.positions,
         values=gram.points.values,
     )
-    exponents(gram.rows, rows, points, ZERO, size, block)
+    exponents(gram.rows, rows, points, 0, size, block)
 
 
 @compiled
@@ -128,6 +134,7 @@ def update_residual(
     source = tile
     if cache.is_in_use:
         source = cache.store
+    has_exponents = _has_exponents(cache)
     sums = aligned(BLOCK_POINTS, tile)
     gamma_ratio = splat(gram.gamma_ratio, tile)
     while first < last:
@@ -144,14 +151,16 @@ def update_residual(
                     start = cache.slots[moved[top + r]] * source.shape[1] + cache.columns[first]
                 move = splat(moves[top + r], tile)
                 for k in range(0, size, lane_count(tile)):
-                    entries = exp2(load(source, start + k) * gamma_ratio)
+                    entries = load(source, start + k)
+                    if has_exponents:
+                        entries = exp2(entries * gamma_ratio)
                     store(sums, k, fma(move, entries, load(sums, k)))
             for k in range(size):
                 residual[np.uintp(first + k)] -= sums[k]
         first += size
 
 
-@compiled
+@subroutine
 def _update_linear(
     gram: Gram, positions: Ints, rows: Ints, moves: Floats, residual: Floats, first: int, last: int
 ) -> None:
@@ -169,7 +178,13 @@ def _update_linear(
         residual[member] -= change
 
 
-@compiled
+@inlined
+def _has_exponents(cache: Cache) -> bool:
+    """Whether the entries at hand, be they held or just computed, are still exponents."""
+    return cache.holds_exponents or not cache.is_in_use
+
+
+@subroutine
 def _consecutive(positions: Ints, first: int, last: int) -> int:
     """How many members from `first` stand at consecutive positions, up to one block."""
     size = min(BLOCK_POINTS, last - first)
@@ -178,7 +193,7 @@ def _consecutive(positions: Ints, first: int, last: int) -> int:
     return size
 
 
-@compiled
+@subroutine
 def _rows_of(gram: Gram, positions: Ints, members: Ints) -> Ints:
     rows = np.empty_like(members)
     for at, member in enumerate(members):
@@ -186,6 +201,6 @@ def _rows_of(gram: Gram, positions: Ints, members: Ints) -> Ints:
     return rows
 
 
-@compiled
+@subroutine
 def _new_tile(gram: Gram) -> Array:
     return aligned(BLOCK_ROWS * BLOCK_POINTS, gram.rows.values).reshape(BLOCK_ROWS, BLOCK_POINTS)

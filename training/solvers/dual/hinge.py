@@ -87,7 +87,10 @@ class Dual:
         if math.inf in costs:
             prepared = self._grams.in_float64(kernel)
         else:
-            prepared = self._grams.quickest(kernel)
+            longest_beta = costs[-1] * math.sqrt(problems.sums(signed_weights**2).max())
+            prepared = self._grams.quickest(
+                kernel, longest_beta=longest_beta, tolerance=self.limits.tolerance
+            )
 
         previous = None
         for at, cost in enumerate(costs):
@@ -202,7 +205,7 @@ class Dual:
         return Linear(weights, intercepts - coordinates.centre @ weights)
 
     def _has_drifted(self, fit: DualFit, gram: Gram, state: State) -> bool:
-        """Whether float32 has moved the residuals by more than the tolerance."""
+        """Whether rounding has moved the residuals by more than the tolerance."""
         tolerance = self.limits.tolerance
         if not may_have_drifted(gram, self.problems, state, tolerance):
             return False

@@ -1,4 +1,9 @@
-"""Kernel matrices in float32 where that is safe, and in float64 where it is not."""
+"""Kernel matrices in the quickest precision that is safe: int16, float32 or float64.
+
+In int16 the kernel is that of the rounded rows, which is still positive definite. Whatever the
+precision, a fit whose margins may have drifted by the tolerance is measured, and finished in
+float64 if they have.
+"""
 
 import math
 import threading
@@ -7,12 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....compute.arrays import Ints, Matrix
+from ....compute.arrays import Array, Ints, Matrix, dense
 from ....models.svm.expansion import FLOAT32_ROUNDOFF, Expansion
 from ....models.svm.kernel_blocks import FLOAT32_TERMS
 from ....models.svm.kernels import LINEAR, Kernel, LinearKernel, RbfKernel
 from ....models.svm.machines import Rbf
-from ....models.svm.packing import Coordinates, padded_order
+from ....models.svm.packing import Coordinates, as_rows, padded_order, suits_int16
+from ....models.svm.quantised import STEP_WORD, quantise
 from .gram import Gram
 from .problems import Problems
 from .state import State
@@ -23,6 +29,11 @@ _TABLE_POSITIONS = 12_000  # a table of float32 exponents then takes 576 MB
 # An exponent is a difference of half norms, so it loses the digits that they have before the point.
 _FLOAT32_MEAN_HALF_NORM = 2000
 _FLOAT64_LARGEST_HALF_NORM = 1e5
+# Rounding a row to whole steps moves a kernel value by about this share of a step, at worst.
+_ERROR_PER_STEP = 0.2
+# int16 is tried if the drift would stay under this many tolerances with every multiplier at its
+# bound. Real fits drift ten to a hundred times less than that.
+_INT16_WORST_DRIFT = 16
 _SAMPLE = 16  # support vectors of each sort on which drift is measured
 
 
@@ -52,15 +63,19 @@ class Grams:
         may_tabulate = False
         return Grams, (self.features, self.group_sizes, self.searching, may_tabulate)
 
-    def quickest(self, kernel: Kernel) -> Prepared:
-        """In float32, unless rows lie so far out that it would lose their distances."""
-        if isinstance(kernel, RbfKernel):
-            with np.errstate(over="ignore"):
-                prepared = self._get(kernel, np.float32)
-                half_norms = prepared.gram.rows.half_norms
-                mean_half_norm = float(half_norms.sum()) / len(half_norms)
-            if mean_half_norm * prepared.gram.gamma_ratio < _FLOAT32_MEAN_HALF_NORM:
+    def quickest(self, kernel: Kernel, *, longest_beta: float, tolerance: float) -> Prepared:
+        """`longest_beta` is the greatest length that the multipliers of one problem can have."""
+        if not isinstance(kernel, RbfKernel):
+            return self.in_float64(kernel)
+        # A table of exponents is computed once, so there is little to gain.
+        if not self.searching and suits_int16(self.features):
+            prepared = self._get(kernel, np.int16)
+            drift = _ERROR_PER_STEP * float(_steps(prepared.gram).mean()) * longest_beta
+            if drift < _INT16_WORST_DRIFT * tolerance and _keeps_distances(prepared.gram):
                 return prepared
+        prepared = self._get(kernel, np.float32)
+        if _keeps_distances(prepared.gram):
+            return prepared
         return self.in_float64(kernel)
 
     def in_float64(self, kernel: Kernel) -> Prepared:
@@ -78,11 +93,19 @@ class Grams:
                 self._prepared[kernel, dtype] = self._prepare(kernel, dtype)
             return self._prepared[kernel, dtype]
 
+    @np.errstate(over="ignore")  # rows that overflow float32 are prepared again in float64
     def _prepare(self, kernel: Kernel, dtype: type) -> Prepared:
+        width = self.features.shape[1]
         if isinstance(kernel, LinearKernel):
             coordinates = Coordinates.around(self.features, _UNSCALED.gamma, dtype)
             rows = coordinates.rows(self.features)
             rows.half_norms[:] = 0
+        elif dtype == np.int16:
+            coordinates = Coordinates.around(self.features, kernel.gamma, dtype)
+            matrix = np.ascontiguousarray(dense(self.features))
+            quantised = quantise(matrix, coordinates.centre, coordinates.scale)
+            rows = as_rows(quantised.words, quantised.rounded_half_norms)
+            width = quantised.words.shape[1]
         else:
             coordinates = Coordinates.around(self.features, kernel.gamma, dtype)
             rows = coordinates.rows(self.features)
@@ -90,7 +113,6 @@ class Grams:
                 coordinates = replace(coordinates, needs_differences=True)
                 rows = coordinates.rows(self.features)
 
-        width = self.features.shape[1]
         order, group_starts = padded_order(self.group_sizes)
         gram = Gram(
             rows=rows,
@@ -110,14 +132,27 @@ class Grams:
         return Prepared(gram, coordinates)
 
 
+def _keeps_distances(gram: Gram) -> bool:
+    """Whether the rows lie near enough to their centre for exponents in float32."""
+    mean_half_norm = float(gram.rows.half_norms.mean(dtype=np.float64))
+    return mean_half_norm * gram.gamma_ratio < _FLOAT32_MEAN_HALF_NORM
+
+
+def _steps(gram: Gram) -> Array:
+    """Of each quantised row."""
+    return gram.rows.values[gram.width + STEP_WORD :: gram.width]
+
+
 def may_have_drifted(gram: Gram, problems: Problems, state: State, tolerance: float) -> bool:
-    """Whether float32's rounding errors, adding up like a random walk, come near `tolerance`."""
+    """Whether the rounding errors, adding up like a random walk, come near `tolerance`."""
     if gram.rows.values.dtype != np.float32:
         return False
-    squared_norms = 2 * gram.gamma_ratio * gram.rows.half_norms[problems.rows]
-    noise = state.beta * (1 + squared_norms)
-    terms = min(gram.width, FLOAT32_TERMS)
-    drift = FLOAT32_ROUNDOFF * math.sqrt(problems.sums(noise**2).max() * terms)
+    squared_norms = 2 * gram.gamma_ratio * gram.rows.half_norms.astype(np.float64)
+    errors = FLOAT32_ROUNDOFF * math.sqrt(min(gram.width, FLOAT32_TERMS)) * (1 + squared_norms)
+    if gram.points.is_quantised:
+        errors = np.hypot(errors, _ERROR_PER_STEP * _steps(gram))
+    noise = state.beta * errors[problems.rows]
+    drift = math.sqrt(problems.sums(noise**2).max())
     return not drift < tolerance / 4
 
 

@@ -1,16 +1,17 @@
 """The solver's loop on one thread, compiled so that many small problems cost no Python."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ....compute.arrays import Array, Floats, Ints
 from ....compute.compiler import compiled
-from ....models.svm.kernel_blocks import ZERO
 from .cache import Cache, claim
 from .gram import Gram, fill, new_cache, update_residual
 from .state import Problem, State, check_in, check_out
 from .working_set import choose, improve
+
+_ZERO: Any = np.intp(0)  # for a literal 0, numba would compile the callee once more
 
 # Work is counted in multiplications.
 _WORK_PER_CALL = 2e9  # between returns to Python, where Ctrl-C is felt
@@ -59,9 +60,9 @@ def advance(
         positions = problem.positions
         members = len(positions)
         steps_before = state.steps[index]
-        fill(gram, positions, cache, claim(cache, working), ZERO, members)
+        fill(gram, positions, cache, claim(cache, working), _ZERO, members)
         moved, moves = take_steps(gram, state, index, limits, problem, cache, working)
-        update_residual(gram, positions, cache, moved, moves, problem.residual, ZERO, members)
+        update_residual(gram, positions, cache, moved, moves, problem.residual, _ZERO, members)
         steps = state.steps[index] - steps_before
         work += len(working) * (members * work_per_entry(gram) + steps * _WORK_OF_A_SCAN)
     check_in(gram, state, index, problem)

@@ -8,7 +8,7 @@ is 0 for a multiplier that can move that way and -inf for one that cannot.
 import numpy as np
 
 from ....compute.arrays import Array, Floats
-from ....compute.compiler import compiled, inlined
+from ....compute.compiler import inlined, subroutine
 from ....compute.simd import (
     Lanes,
     aligned,
@@ -30,7 +30,7 @@ _FLATTEST_FLOAT32 = 1e-6
 _FLATTEST_FLOAT64 = 1e-12
 
 
-@compiled
+@subroutine
 def optimise(
     block: Array,
     residual: Floats,

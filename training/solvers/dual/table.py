@@ -1,4 +1,4 @@
-"""Every exponent among a set of rows, computed on all the cores."""
+"""Every entry among a set of rows, computed on all the cores."""
 
 import math
 from collections.abc import Callable
@@ -21,15 +21,15 @@ def with_table(gram: Gram) -> Gram:
     """`gram` with all of its exponents, for many solves to share."""
     count = len(gram.order)
     table = allocate(count * count, gram).reshape(count, count)
-    fill_all(gram, np.arange(count), table)
+    fill_all(gram, np.arange(count), table, holds_exponents=True)
     return gram._replace(has_table=True, table=table)
 
 
-def fill_all(gram: Gram, positions: Ints, table: Array) -> Cache:
-    """Set `table` to the exponents among `positions`, and return it as their cache."""
+def fill_all(gram: Gram, positions: Ints, table: Array, *, holds_exponents: bool) -> Cache:
+    """Set `table` to the entries among `positions`, and return it as their cache."""
     count = len(positions)
     members = np.arange(count)
-    cache = full_cache(table, members)
+    cache = full_cache(table, members, holds_exponents)
 
     def fill_columns(first: int, last: int, first_row: int = 0) -> None:
         for top in range(first_row, count, _ROWS_PER_CALL):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ....compute.arrays import Bools, Floats, Ints
-from ....compute.compiler import compiled
+from ....compute.compiler import compiled, subroutine
 from .cache import Cache
 from .gram import Gram, block_of
 from .smo import optimise
@@ -56,7 +56,7 @@ def choose(problem: Problem, previous: Ints, tolerance: float) -> tuple[Ints, fl
     return working[:count], top - bottom
 
 
-@compiled
+@subroutine
 def _reverse(members: Ints) -> None:
     """In place. Assigning a reversed slice would take numba seconds to compile."""
     for front in range(len(members) // 2):
@@ -64,7 +64,7 @@ def _reverse(members: Ints) -> None:
         members[front], members[back] = members[back], members[front]
 
 
-@compiled
+@subroutine
 def _extremes_of_piles(
     problem: Problem, is_taken: Bools, piles: int
 ) -> tuple[Ints, Floats, Ints, Floats]:
@@ -92,7 +92,7 @@ def _extremes_of_piles(
     return risers, highest, fallers, lowest
 
 
-@compiled
+@subroutine
 def improve(
     gram: Gram, problem: Problem, cache: Cache, working: Ints, tolerance: float, max_steps: int
 ) -> tuple[Ints, Floats, int]:

@@ -1,0 +1,79 @@
+"""Labels from a low precision, for the rows whose error bound shows them to be the exact ones."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from ...compute.arrays import Floats, Ints
+from ..columns.encoding import Encoding
+from ..columns.rows import Rows
+from .expansion import IN_DOUBT, Expansion
+from .machines import Rbf
+from .multiclass import Rule
+from .packing import suits_int16
+
+# A pass takes over half as long as the next one. Where it leaves many rows in doubt it only adds
+# work, so the next tiles go without it.
+_MOST_DOUBTFUL_SHARE = 0.4
+_FEW_DOUBTFUL_ROWS = 16
+_TILES_WITHOUT = 64
+
+_INT16_FROM_VECTORS = 256  # with fewer, rounding a row takes longer than it saves
+
+
+def rough_precisions(machine: Rbf) -> list[type]:
+    """The precisions to try before float64, the quickest first."""
+    if machine.vectors.shape[0] >= _INT16_FROM_VECTORS and suits_int16(machine.vectors):
+        return [np.int16, np.float32]
+    return [np.float32]
+
+
+class RoughLabels:
+    """Gives each row's class, or IN_DOUBT where rounding could have changed it.
+
+    `shifted_scores` turns margins into scores, for a model whose decision rule shifts them.
+    """
+
+    def __init__(
+        self,
+        *,
+        encoding: Encoding,
+        machine: Rbf,
+        dtype: type,
+        rule: Rule,
+        classes: int,
+        shifted_scores: Callable[[Floats], Floats] | None,
+    ) -> None:
+        self._encoding = encoding
+        self._machine = machine
+        self._dtype = dtype
+        self._rule = rule
+        self._classes = classes
+        self._shifted_scores = shifted_scores
+        self._pause = 0  # tiles still to go without this pass
+
+    def __call__(self, rows: Rows) -> Ints:
+        if self._pause > 0:
+            self._pause -= 1
+            return np.full(len(rows), IN_DOUBT)
+        labels = self._labels(rows)
+        if len(labels) > _FEW_DOUBTFUL_ROWS:
+            doubtful = np.count_nonzero(labels == IN_DOUBT)
+            if doubtful > max(_FEW_DOUBTFUL_ROWS, _MOST_DOUBTFUL_SHARE * len(labels)):
+                self._pause = _TILES_WITHOUT
+        return labels
+
+    def _labels(self, rows: Rows) -> Ints:
+        features = self._encoding.encode(rows)
+        if self._shifted_scores is None:
+            return self._expansion.certain_labels(features, self._rule, self._classes)
+        margins, errors = self._expansion.evaluate(features)
+        scores = np.asfortranarray(self._shifted_scores(margins))  # by column, to reduce quickly
+        # Each score is within `errors` of its float64 value, so a lead of twice that is safe.
+        is_contender = scores >= (scores.max(axis=1) - 2 * errors)[:, None]
+        return np.where(is_contender.sum(axis=1) == 1, scores.argmax(axis=1), IN_DOUBT)
+
+    @cached_property
+    def _expansion(self) -> Expansion:
+        return Expansion(self._machine, self._dtype)
