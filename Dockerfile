@@ -7,7 +7,7 @@ RUN python3 -m venv /opt/svmserve \
  && /opt/svmserve/bin/pip install --no-cache-dir --constraint /src/constraints.txt "/src${EXTRAS}"
 ENV PATH=/opt/svmserve/bin:$PATH NUMBA_CACHE_DIR=/var/cache/svmserve
 # Any exported models in bake/ become the image's store.
-RUN svmserve compile && mkdir /models && for file in /src/bake/*.svm; do \
+RUN svmserve compile --portable && mkdir /models && for file in /src/bake/*.svm; do \
         [ ! -e "$file" ] || svmserve import "$file" --store /models || exit; \
     done
 

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from .. import __version__
@@ -170,13 +171,21 @@ def _finish_in_order(
             return _Finished(number, task, result, is_resumed=True)
         return _Finished(number, task, result(), is_resumed=False)
 
-    for number, task in enumerate(tasks):
+    for number, task in enumerate(_marking_an_only_piece(tasks)):
         result = saved.load(number) or runner.start(task.reader, task.piece)
         in_flight.append((number, task, result))
         if len(in_flight) >= runner.depth:
             yield finish_oldest()
     while in_flight:
         yield finish_oldest()
+
+
+def _marking_an_only_piece(tasks: Iterable[Task]) -> Iterable[Task]:
+    later = iter(tasks)
+    first = list(islice(later, 2))
+    if len(first) > 1:
+        return chain(first, later)
+    return [task._replace(piece=replace(task.piece, is_only=True)) for task in first]
 
 
 def _check_errors(tally: Tally, max_errors: int) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..compute.arrays import Array, Floats, Ints, is_dense
+from ..compute.threads import small_job
 from ..models.columns.rows import Rows
 from ..models.columns.spelling import cell_text
 from ..models.inspection.drift import Drift
@@ -67,7 +68,9 @@ class Scoring(PickledAsFields):
         rows = parsed.rows
         if parsed.errors:
             rows = rows[readable]
-        answers = self._answer(rows)
+        is_small = piece.is_only and self.model.scorer.is_small_job(len(rows))
+        with small_job(is_small):
+            answers = self._answer(rows)
         overflows = answers.labels == OVERFLOW
         errors = self._errors(reader, parsed, readable[overflows])
 
@@ -79,7 +82,9 @@ class Scoring(PickledAsFields):
         columns = [*parsed.kept[: len(self.keep)], self._as_classes(predictions)]
         columns += [column.take(answered) for column in answers.columns]
         if self.explain:
-            columns += [column.take(answered) for column in self._explain(rows, answers.labels)]
+            with small_job(is_small):
+                explanations = self._explain(rows, answers.labels)
+            columns += [column.take(answered) for column in explanations]
         columns.append(pa.DictionaryArray.from_arrays(np.zeros(count, np.int8), [self.model.tag]))
         columns.append(_error_column(errors, count))
 

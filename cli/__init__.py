@@ -4,6 +4,8 @@ This module imports next to nothing, so that Ctrl-C is quiet from the start. Eac
 what it needs when it runs, so that `--help` and `list` start at once.
 """
 
+import atexit
+import os
 import signal
 import sys
 from types import FrameType
@@ -13,12 +15,19 @@ INTERRUPTED = 130
 
 def main() -> None:
     was_interrupted = False
+    has_given_up = False
 
     def interrupt(number: int, frame: FrameType | None) -> None:
         nonlocal was_interrupted
         was_interrupted = True
         raise KeyboardInterrupt
 
+    def end_at_once() -> None:
+        """Tearing the interpreter down would crash a thread that is still inside LLVM."""
+        if has_given_up:
+            os._exit(INTERRUPTED)
+
+    atexit.register(end_at_once)  # the first to be registered is the last to run
     if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
         signal.signal(signal.SIGINT, interrupt)
     try:
@@ -30,5 +39,6 @@ def main() -> None:
     except BaseException:
         # A library that is interrupted while it is imported may raise an error of its own.
         if was_interrupted:
+            has_given_up = True
             sys.exit(INTERRUPTED)
         raise

@@ -20,10 +20,14 @@ from numba.core import caching, serialize
 from numba.core.runtime import rtsys
 from numba.extending import overload, register_jitable
 
+from .processor import LEVEL
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _RELATIVE_IMPORT = re.compile(r"^from (\.[\w.]*) import", re.MULTILINE)
 _COMPILING_DECORATOR = re.compile(r"^@(compiled|\w*subroutine|inlined|intrinsic)$", re.MULTILINE)
+
+ROUTINES: list[Any] = []  # every function that `compiled` has been given
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +45,7 @@ def compiled(function: Function) -> Function:
     except (RuntimeError, OSError):
         log.debug("No folder can hold numba's cache, so %s compiles in each process", function)
         dispatcher._cache = _NoCache()
+    ROUTINES.append(dispatcher)
     return cast(Function, dispatcher)
 
 
@@ -108,7 +113,21 @@ class _NoCache(caching.NullCache):  # type: ignore[misc]
         _announce()
 
 
+class _GivenFolder(caching.UserProvidedCacheLocator):  # type: ignore[misc]
+    """NUMBA_CACHE_DIR. Stock numba would not even read it, on a read-only file system."""
+
+    def ensure_cache_path(self) -> None:
+        if not Path(self.get_cache_path()).is_dir():
+            super().ensure_cache_path()
+
+
+class _Folders(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (_GivenFolder, *caching.CompileResultCacheImpl._locator_classes)
+
+
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    _impl_class = _Folders
+
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         # Stock numba looks only at the function's own file, and misses a change to its callees.
@@ -123,8 +142,18 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
         rtsys.initialize(context)
         overload = self._load_overload(signature, context)
         if overload is None:
+            overload = self._load_portable(signature, context)
+        if overload is None:
             _announce()
         return overload
+
+    def _load_portable(self, signature: Any, context: Any) -> Any:
+        """What `portable` compiled for this processor's level, which has the same vectors."""
+        _, (triple, _name, _features), digests = self._index_key(signature, context.codegen())
+        entry = self._cache_file.load((signature, (triple, LEVEL, ""), digests))
+        if entry is None:
+            return None
+        return self._impl.rebuild(context, entry)
 
     def save_overload(self, signature: Any, overload: Any) -> None:
         try:

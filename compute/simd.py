@@ -15,28 +15,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import config, extending, types
-from numba.core import cgutils, codegen
+from numba import extending, types
+from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
 from .arrays import Array
 from .compiler import compiled
-
-
-def _target_has(feature: str, *, levels: tuple[str, ...]) -> bool:
-    """Whether numba compiles for a processor with a feature, which these x86-64 levels imply."""
-    features = config.CPU_FEATURES
-    if features is None:
-        features = codegen.get_host_cpu_features()
-    return f"+{feature}" in features.split(",") or config.CPU_NAME in levels
-
-
-HAS_PAIR_PRODUCTS = _target_has("avx2", levels=("x86-64-v3", "x86-64-v4"))
+from .processor import FEATURES, LEVEL
 
 # Four vectors must fit the registers: 16 of AVX-512's 32, 8 of AVX2's 16, 16 of NEON's 32.
-BYTES = 64
-if _target_has("avx512bw", levels=("x86-64-v4",)):
-    BYTES = 256
+BYTES = 256 if LEVEL == "x86-64-v4" else 64
+HAS_PAIR_PRODUCTS = "avx2" in FEATURES
 CACHE_LINE = 64
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic

@@ -18,6 +18,7 @@ class StoppedError(Exception):
 
 class _ThreadState(threading.local):
     keeps_to_one_core = False
+    is_small_job = False
     stops: tuple[Callable[[], bool], ...] = ()
 
 
@@ -50,6 +51,25 @@ def one_core() -> Iterator[None]:
         _thread.keeps_to_one_core = before
 
 
+def is_small_job() -> bool:
+    """Whether this thread should use numpy where it would otherwise use compiled code."""
+    return _thread.is_small_job
+
+
+@contextmanager
+def small_job(is_small: bool) -> Iterator[None]:
+    """For work that numpy finishes before numba could load its code, let alone compile it.
+
+    `is_small` should follow from the job alone, so that a job always gives the very same digits.
+    """
+    before = _thread.is_small_job
+    _thread.is_small_job = is_small
+    try:
+        yield
+    finally:
+        _thread.is_small_job = before
+
+
 @contextmanager
 def stopping_when(*conditions: Callable[[], bool]) -> Iterator[None]:
     """Make `checkpoint` raise `StoppedError` once any of `conditions` holds."""
@@ -74,6 +94,7 @@ def parallel_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[
         return [_unless_stopped(work, item) for item in items]
     queue = iter(range(len(items)))
     stops = _thread.stops
+    is_small = _thread.is_small_job
     results: dict[int, Result] = {}
     failures: list[BaseException] = []
 
@@ -81,7 +102,7 @@ def parallel_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[
         return bool(failures)
 
     def drain() -> None:
-        with one_core(), stopping_when(*stops, has_failed):
+        with one_core(), small_job(is_small), stopping_when(*stops, has_failed):
             try:
                 for at in queue:
                     results[at] = _unless_stopped(work, items[at])

@@ -86,6 +86,7 @@ class Piece:
 
     parse: Callable[[Wanted], Chunk]
     done: float  # the share of the file read so far
+    is_only: bool = False  # whether a batch job has no other piece
 
     @classmethod
     def empty(cls, sparse: bool) -> "Piece":

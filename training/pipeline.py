@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..compute.arrays import Floats
+from ..compute.threads import small_job
 from ..errors import InputError
 from ..models.held_out import HeldOut
 from ..models.model import Model
@@ -30,6 +31,9 @@ from .settings import Settings
 from .threshold import as_stored
 
 _LISTED_CLASSES = 10
+# Up to this size, compiled code would save less time than it takes to load.
+_SMALL_ROWS = 3000
+_SMALL_CELLS = 200_000
 
 
 def train_model(data: Dataset, settings: Settings, progress: Progress | None = None) -> Model:
@@ -39,8 +43,14 @@ def train_model(data: Dataset, settings: Settings, progress: Progress | None = N
         progress=progress or _say_nothing,
         time_limit=settings.time_limit or math.inf,
     )
-    with one_blas_thread():
+    with one_blas_thread(), small_job(_is_small(data, settings)):
         return _trained(trainable(data), settings, run)
+
+
+def _is_small(data: Dataset, settings: Settings) -> bool:
+    if settings.features == "plain":  # the textbook's solver is compiled in any case
+        return False
+    return len(data.rows) <= _SMALL_ROWS and data.rows.cells.size <= _SMALL_CELLS
 
 
 def _trained(data: Dataset, settings: Settings, run: Run) -> Model:

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from ...compute.arrays import WIDE, Floats, Ints, Matrix
+from ...compute.threads import is_small_job
 from ..pickling import PickledAsFields
 from ..text.vocabulary import Vocabulary
 from .blocks import DenseBlock, Placement, Product, SparseBlock, dense_basis, sparse_basis, sum_of
@@ -102,7 +103,7 @@ class Encoding(PickledAsFields):
         """(rows, features). The result may share memory with `rows`."""
         if self.projection is None:
             return self.basis(rows)
-        if self.knots:
+        if self.knots and not is_small_job():
             return self._projected(rows)
         features: Floats = self.basis(rows) @ self.projection
         return features

@@ -29,7 +29,7 @@ def check_knots(name: str, knots: Floats) -> None:
 
 
 class SplineBlock(DenseBlock):
-    """Builds the basis, for training and explanations. Scoring goes by `spline_pass`."""
+    """Builds the basis, for explanations and small jobs. Others go by `spline_pass`."""
 
     def __init__(self, placement: Placement[Number], knots: Sequence[Floats]) -> None:
         columns = placement.columns
@@ -57,6 +57,8 @@ class SplineBlock(DenseBlock):
             left = np.searchsorted(knots[1:-1], within, side="right")
             intervals[:, at] = left
             shares[:, at] = (within - knots[left]) / (knots[left + 1] - knots[left])
+
+        shares[np.isinf(numbers)] = np.nan  # an overflow, as it is in any other model
 
         left_hats = self.first_hats + intervals
         right_hats = left_hats[:, self._has_intervals] + 1

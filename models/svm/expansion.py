@@ -19,6 +19,7 @@ from numpy.typing import DTypeLike
 from ...compute.arrays import Array, Floats, Ints, Matrix, dense
 from ...compute.compiler import compiled, inlined, subroutine
 from ...compute.simd import aligned, exp2, fma, lane_count, load, splat, store, total
+from .formula import PROMISED_ERROR, needs_differences
 from .kernel_blocks import BLOCK_POINTS, BLOCK_ROWS, FLOAT32_TERMS, exponents
 from .machines import Rbf
 from .multiclass import Rule
@@ -30,9 +31,6 @@ IN_DOUBT = -1  # the label of a row that a low precision cannot settle
 FLOAT32_ROUNDOFF = 2.0**-24
 
 _LN_2 = math.log(2)
-_FLOAT64_ROUNDOFF = 2.0**-53
-_PROMISED_ERROR = 1e-6  # how near a float64 margin is to the true one
-_TYPICAL_ROUNDINGS = 100  # not the worst case: differences are slower, and for badly scaled data
 
 
 class _PackedMachine(NamedTuple):
@@ -55,19 +53,17 @@ class Expansion:
         rows = coordinates.rows(machine.vectors)
         self.half_norms = rows.half_norms
         largest_half_norm = float(rows.half_norms.max())
-        heaviest = np.abs(machine.coefficients).max(axis=0)
 
         coefficients = machine.coefficients
         targets = machine.targets
         if dtype != np.float64:
             # After the outputs come two more sums for each group, which give the error bound.
+            heaviest = np.abs(coefficients).max(axis=0)
             coefficients = np.vstack([coefficients, heaviest, heaviest * rows.half_norms])
             bound_sums = len(machine.intercepts) + np.arange(2 * len(machine.groups))
             targets = np.hstack([targets, bound_sums.reshape(-1, 2)])
-        else:
-            error = _TYPICAL_ROUNDINGS * _FLOAT64_ROUNDOFF * largest_half_norm * heaviest.max()
-            if error > _PROMISED_ERROR / 100:
-                coordinates = replace(coordinates, needs_differences=True)
+        elif needs_differences(machine, largest_half_norm):
+            coordinates = replace(coordinates, needs_differences=True)
 
         largest_loss = 0.0
         if coordinates.is_quantised:
@@ -256,7 +252,7 @@ def _error_bound(sums: Floats, r: int, outputs: int, half_norm: float, share: fl
         worst = max(worst, per_weight * sums[r, j] + share * sums[r, j + 1])
     groups = (sums.shape[1] - outputs) // 2
     groups_in_a_margin = min(groups, 2)
-    return worst * groups_in_a_margin + _PROMISED_ERROR
+    return worst * groups_in_a_margin + PROMISED_ERROR
 
 
 @compiled

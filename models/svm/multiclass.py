@@ -7,6 +7,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from ...compute.arrays import Floats, Ints
+from ...compute.threads import is_small_job
+from .machines import pair_outputs
 
 # How outputs become a label. "vote" is one-vs-one that breaks ties as LIBSVM does. Under
 # "sigmoids", an imported ensemble's members each have an output for every class.
@@ -32,6 +34,8 @@ def class_scores(margins: Floats, rule: Rule, classes: int) -> Floats:
         return margins
     if rule == "sigmoids":
         return _log_mean_shares(margins.reshape(len(margins), margins.shape[1] // classes, classes))
+    if is_small_job():
+        return _worst_margins_by_class(margins, classes)
     return _worst_margins()(margins, classes)
 
 
@@ -41,6 +45,18 @@ def _log_mean_shares(logits: Floats) -> Floats:
     log_shares = log_sigmoids - np.logaddexp.reduce(log_sigmoids, axis=2, keepdims=True)
     scores: Floats = np.logaddexp.reduce(log_shares, axis=1) - np.log(logits.shape[1])
     return scores
+
+
+def vote(margins: Floats, classes: int) -> Ints:
+    """LIBSVM's rule: the class that wins most pairs, the first one on a tie."""
+    count = len(margins)
+    first, second = np.triu_indices(classes, 1)
+    winners = np.where(margins > 0, first, second)
+    # Each row gets its own range of bins, so that one call counts the votes of all.
+    bins = winners + classes * np.arange(count)[:, None]
+    votes = np.bincount(bins.ravel(), minlength=count * classes).reshape(count, classes)
+    elected: Ints = votes.argmax(axis=1)
+    return elected
 
 
 def margin_shifts(shifts: Floats, rule: Rule) -> Floats:
@@ -61,6 +77,16 @@ def softmax(scores: Floats, temperature: float) -> Floats:
         odds = np.exp((scores - scores.max(axis=1, keepdims=True)) / temperature)
     probabilities: Floats = odds / odds.sum(axis=1, keepdims=True)
     return probabilities
+
+
+def _worst_margins_by_class(margins: Floats, classes: int) -> Floats:
+    """As `pairs.worst_margins`, without the compiler."""
+    scores = np.empty((len(margins), classes))
+    for label, pairs in enumerate(pair_outputs(classes)):
+        as_second = -margins[:, pairs[:label]]
+        as_first = margins[:, pairs[label + 1 :]]
+        scores[:, label] = np.hstack([as_second, as_first]).min(axis=1)
+    return scores
 
 
 @cache

@@ -5,7 +5,7 @@ Pairs are ordered (0, 1), (0, 2), ..., (1, 2), ..., and a positive margin favour
 
 import numpy as np
 
-from ...compute.arrays import Floats, Ints
+from ...compute.arrays import Floats
 from ...compute.compiler import compiled
 
 
@@ -30,15 +30,3 @@ def worst_margins(margins: Floats, classes: int) -> Floats:
             scores[row, i] = worst
         scores[row, 0] += zero_or_nan
     return scores
-
-
-def vote(margins: Floats, classes: int) -> Ints:
-    """LIBSVM's rule: the class that wins most pairs, the first one on a tie."""
-    count = len(margins)
-    first, second = np.triu_indices(classes, 1)
-    winners = np.where(margins > 0, first, second)
-    # Each row gets its own range of bins, so that one call counts the votes of all.
-    bins = winners + classes * np.arange(count)[:, None]
-    votes = np.bincount(bins.ravel(), minlength=count * classes).reshape(count, classes)
-    elected: Ints = votes.argmax(axis=1)
-    return elected

@@ -8,19 +8,19 @@ from functools import cached_property
 import numpy as np
 
 from ...compute.arrays import Array, Floats, Ints
-from ...compute.threads import free_cores, parallel_map
+from ...compute.threads import free_cores, is_small_job, parallel_map
 from ...errors import InputError
 from ..columns.blocks import Product
 from ..columns.encoding import Encoding
 from ..columns.rows import Rows
 from ..pickling import PickledAsFields
-from .machines import Linear, Machine
-from .multiclass import Rule, class_scores
-from .tiles import ROW_GROUP, THREADS_FROM_WORK, row_work, tile_rows
+from .formula import Formula
+from .machines import Linear, Machine, Rbf
+from .multiclass import Rule, class_scores, vote
+from .tiles import ROW_GROUP, SMALL_JOB_WORK, THREADS_FROM_WORK, row_work, tile_rows
 
 OVERFLOW = -1  # the label of a row whose scores are not finite
 OVERFLOW_MESSAGE = "its numbers are so large that the score overflows"
-
 
 
 def without_overflow(labels: Ints) -> Ints:
@@ -52,6 +52,10 @@ class Scorer(PickledAsFields):
         """The most rows that are scored at once."""
         return tile_rows(self.encoding, self.machine)
 
+    def is_small_job(self, count: int) -> bool:
+        """Whether numpy would score this many rows sooner than compiled code could be loaded."""
+        return count * self.work <= SMALL_JOB_WORK
+
     def margins(self, rows: Rows) -> Floats:
         """The machine's own outputs in float64, without shifts: (rows, outputs)."""
         return self._by_tile(self._margins, rows)
@@ -69,6 +73,8 @@ class Scorer(PickledAsFields):
 
     def labels(self, rows: Rows) -> Ints:
         """Each row's class index, or OVERFLOW. Always equal to the label that `decide` gives."""
+        if is_small_job():
+            return self._by_tile(self._exact_labels, rows)
         first, *later = self._label_passes
         labels = self._by_tile(first, rows)
         for finer in later:
@@ -121,8 +127,6 @@ class Scorer(PickledAsFields):
         labels = _largest(self._published(margins))
         if not self._is_by_vote:
             return labels
-        from .pairs import vote  # numba is slow to import, and most linear models need none
-
         return np.where(labels == OVERFLOW, OVERFLOW, vote(margins, self.classes))
 
     @cached_property
@@ -153,8 +157,25 @@ class Scorer(PickledAsFields):
         """A vote would ignore shifts, so with them the largest score decides."""
         return self.rule == "vote" and self.shifts is None
 
+    def _margins(self, rows: Rows) -> Floats:
+        if is_small_job():
+            return self._margins_in_numpy(rows)
+        return self._quickest_margins(rows)
+
     @cached_property
-    def _margins(self) -> Product:
+    def _margins_in_numpy(self) -> Product:
+        machine = self.machine
+        encode = self.encoding.encode
+        if isinstance(machine, Rbf):
+            formula = Formula(machine)
+            if formula.keeps_its_digits:
+                return lambda rows: formula.margins(encode(rows))
+        elif self.encoding.knots:
+            return lambda rows: encode(rows) @ machine.weights + machine.intercepts
+        return self._quickest_margins
+
+    @cached_property
+    def _quickest_margins(self) -> Product:
         if isinstance(self.machine, Linear):
             return self.encoding.fold(self.machine.weights, self.machine.intercepts)
         from .expansion import Expansion  # numba is slow to import, and linear models need none

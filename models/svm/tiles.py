@@ -5,6 +5,7 @@ from ..columns.encoding import Encoding
 from .machines import Linear, Machine, Rbf
 
 THREADS_FROM_WORK = 1 << 24  # multiplications; about a third of a millisecond
+SMALL_JOB_WORK = 1 << 29  # numpy takes about a fifth of a second, and loading numba twice that
 
 _KERNEL_TILE_CELLS = 1 << 16  # a tile's arrays stay in the cache
 _KERNEL_TILE_WORK = 1 << 27  # and a tile takes a few milliseconds, so that threads end together

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...compute.arrays import Floats, Ints
+from ...compute.threads import small_job
 from ...models.held_out import HeldOut
 from ...models.inspection.drift import Drift
 from ...models.model import Model
@@ -24,7 +25,8 @@ def evaluate_all(
 
 
 def measure(model: Model, test: Dataset) -> dict[str, Any]:
-    answers, scores = model.scorer.decide(test.rows)
+    with small_job(model.scorer.is_small_job(len(test.rows))):
+        answers, scores = model.scorer.decide(test.rows)
     without_overflow(answers)
     drift = Drift.of(model, test.rows, np.ones(len(answers))).summary(model)
     return _summarise(model, test.labels, answers, scores) | drift | test.facts

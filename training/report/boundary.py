@@ -11,6 +11,7 @@ import numpy as np
 from contourpy import contour_generator
 
 from ...compute.arrays import Array, Floats, squared_lengths
+from ...compute.threads import small_job
 from ...models.columns.encoding import Encoding
 from ...models.columns.rows import Rows
 from ...models.inspection.typicality import Picture
@@ -69,7 +70,8 @@ def draw_boundary(model: Model, balanced_accuracy: float | None) -> Boundary | N
 
     grid_shares = np.stack(np.meshgrid(_ACROSS / 100, 1 - _DOWN / 100), axis=-1)
     grid = (low + grid_shares * (high - low)).reshape(-1, 2) * picture.axes.any(axis=0)
-    _, scores = scorer.decide(Rows(grid))
+    with small_job(scorer.is_small_job(len(grid))):
+        _, scores = scorer.decide(Rows(grid))
     shape = (len(model.classes), len(_DOWN), len(_ACROSS))
 
     x, y = 100 * ((points - low) / (high - low)).T

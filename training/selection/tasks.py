@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from ...compute.threads import one_core, stopping_when
+from ...compute.threads import is_small_job, one_core, small_job, stopping_when
 
 Result = TypeVar("Result")
 
@@ -49,7 +49,8 @@ def run_tasks(
 
     try:
         parallel = Parallel(-1, prefer="threads", return_as="generator")
-        yield from parallel(delayed(_alone)(deadline, task) for task in tasks)
+        is_small = is_small_job()  # the tasks are drawn on other threads
+        yield from parallel(delayed(_alone)(deadline, task, is_small) for task in tasks)
     except BaseException:
         deadline.at = -math.inf
         raise
@@ -60,6 +61,6 @@ def _until(deadline: Deadline, task: Callable[[], Result]) -> Result:
         return task()
 
 
-def _alone(deadline: Deadline, task: Callable[[], Result]) -> Result:
-    with one_core():
+def _alone(deadline: Deadline, task: Callable[[], Result], is_small: bool) -> Result:
+    with one_core(), small_job(is_small):
         return _until(deadline, task)

@@ -19,7 +19,7 @@ from svmserve.training.solvers.dual.hinge import Dual
 def objective(fitted):
     beta, vectors = sparse.csr_array(fitted.dual_coef_).toarray()[0], fitted.support_vectors_
     is_rbf = fitted.kernel == "rbf"
-    kernel = rbf_kernel(vectors, gamma=fitted.kernel.gamma) if is_rbf else linear_kernel(vectors)
+    kernel = rbf_kernel(vectors, gamma=fitted.gamma) if is_rbf else linear_kernel(vectors)
     return np.abs(beta).sum() - beta @ kernel @ beta / 2
 
 
