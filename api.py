@@ -21,6 +21,7 @@ from .models.columns.rows import Rows
 from .models.columns.spelling import Label
 from .models.inspection.unusual import BLANK
 from .models.model import Model
+from .models.store.archives import read_portable
 from .models.store.registry import Registry
 from .models.svm.scorer import without_overflow
 from .tables.cells.notation import Mark
@@ -29,6 +30,7 @@ from .tables.formats.memory import label_column
 from .tables.inputs import STANDARD_STREAM, is_path, plain_name
 from .tables.reader import read_rows
 from .tables.table import Format, ReadOptions
+from .training.as_classifier import AsClassifier
 from .training.settings import (
     ClassWeight,
     Features,
@@ -43,7 +45,7 @@ from .training.settings import (
 )
 
 
-class Predictor:
+class Predictor(AsClassifier):
     """A model that answers for a data frame, a 2-D array, or a list of records or of rows."""
 
     def __init__(self, model: Model) -> None:
@@ -76,7 +78,7 @@ class Predictor:
 
     def predict(self, data: Any) -> Array:
         """The class of each row."""
-        return self._classes[without_overflow(self.model.scorer.labels(self._rows(data)))]
+        return self.classes_[without_overflow(self.model.scorer.labels(self._rows(data)))]
 
     def decision_scores(self, data: Any) -> Floats:
         """A score for each row and class. The largest is the predicted class's."""
@@ -95,7 +97,7 @@ class Predictor:
         rows = self._rows(data)
         labels = without_overflow(self.model.scorer.labels(rows))
         found = self.model.explainer.explain(rows, labels)
-        predictions = self._classes[labels].tolist()
+        predictions = self.classes_[labels].tolist()
         return {"predictions": predictions, **found.as_lists(self.model.schema, self.classes)}
 
     def evaluate(self, data: Any, labels: Any = None) -> dict[str, Any]:
@@ -128,13 +130,15 @@ class Predictor:
         return scores
 
     @cached_property
-    def _classes(self) -> Array:
+    def classes_(self) -> Array:
         is_uniform = len(set(map(type, self.classes))) == 1
         return np.array(self.classes, dtype=None if is_uniform else object)
 
 
-def load(model: str, store: str | Path | None = None) -> Predictor:
-    """Load `NAME` (its production version), `NAME:3`, `NAME:latest` or `NAME:ALIAS`."""
+def load(model: str | Path, store: str | Path | None = None) -> Predictor:
+    """Load `NAME` (in production), `NAME:3`, `NAME:latest`, `NAME:ALIAS` or a .svm file."""
+    if isinstance(model, Path) or model.lower().endswith(".svm"):
+        return Predictor(read_portable(Path(model)))
     return Predictor(Registry(store).load(model))
 
 

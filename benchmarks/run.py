@@ -15,6 +15,7 @@ SUITES = {
     "quality": "quality.suite",
     "accuracy": "accuracy.suite",
     "python": "in_process.suite",
+    "first-run": "first_run.suite",
     "avx2": "processors.avx2_suite",
     "native": "processors.native_suite",
     "http": "over_http.suite",

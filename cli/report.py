@@ -17,9 +17,12 @@ from .output import announce
 @options.json
 def report(model: str, output: Path, store: str | None, as_json: bool) -> None:
     """Write one self-contained page about a version. It shows some training rows."""
+    from ..compute.threads import small_job
     from ..training.report.page import render
 
     check_replaceable(output, ".html", ".htm")
     loaded = Registry(store).load(model)
-    replace_file(output, render(loaded).encode())
+    with small_job(True):  # its charts score a few hundred rows
+        page = render(loaded)
+    replace_file(output, page.encode())
     announce(loaded.name, loaded.version, f"is described in {output}", as_json)

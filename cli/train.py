@@ -77,8 +77,16 @@ def train(file: str | None, id_column: str, as_json: bool, **given: Any) -> None
 
 
 @command("compile")
-def compile_all() -> None:
+@option("--portable", is_flag=True, help="Also for other x86-64 processors, as for an image.")
+def compile_all(portable: bool) -> None:
     """Compile every numeric routine now, rather than when it is first used."""
+    import pyarrow as pa
+
+    from ..compute.portable import compile_for_every_level
+    from ..monitoring.labels import hash_ids
     from ..training.warm_up import warm_up
 
     warm_up()
+    hash_ids(pa.array(["id"]))
+    if portable:
+        compile_for_every_level()

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ...compute.arrays import Floats, Matrix, dense, is_dense, squared_lengths
+from ...compute.arrays import WIDE, Floats, Matrix, dense, is_dense, squared_lengths
 from .machines import Rbf
 
 PROMISED_ERROR = 1e-6  # how near a float64 margin is to the true one
@@ -30,19 +30,22 @@ class Formula:
     def __init__(self, machine: Rbf) -> None:
         self._machine = machine
         self._scale = math.sqrt(2 * machine.kernel.gamma / math.log(2))
-        self._centre = None  # sparse vectors keep their zeros
-        if is_dense(machine.vectors):
+        self._centre = None  # wide sparse vectors keep their zeros
+        if is_dense(machine.vectors) or machine.vectors.shape[1] <= WIDE:
             self._centre = machine.vectors.mean(axis=0)
         self._vectors = self._scaled(machine.vectors)
         self._half_norms = squared_lengths(self._vectors) / 2
-        self.keeps_its_digits = not needs_differences(machine, float(self._half_norms.max()))
+        self._needs_differences = needs_differences(machine, float(self._half_norms.max()))
 
     def margins(self, features: Matrix) -> Floats:
         """(rows, outputs). A row whose length overflows gets NaN."""
         machine = self._machine
         rows = self._scaled(features)
         half_norms = squared_lengths(rows)[:, None] / 2
-        exponents = dense(rows @ self._vectors.T) - half_norms - self._half_norms
+        if self._needs_differences and self._centre is not None:
+            exponents = -_squared_distances(dense(rows), dense(self._vectors)) / 2
+        else:
+            exponents = dense(rows @ self._vectors.T) - half_norms - self._half_norms
         kernel = np.exp2(np.minimum(exponents, 0))
 
         margins: Floats = machine.intercepts + 0 * half_norms
@@ -58,3 +61,10 @@ class Formula:
             return matrix * self._scale
         scaled: Floats = (dense(matrix) - self._centre) * self._scale
         return scaled
+
+
+def _squared_distances(rows: Floats, vectors: Floats) -> Floats:
+    distances = np.zeros((len(rows), len(vectors)))
+    for of_rows, of_vectors in zip(rows.T, vectors.T, strict=True):
+        distances += (of_rows[:, None] - of_vectors) ** 2
+    return distances

@@ -168,9 +168,8 @@ class Scorer(PickledAsFields):
         encode = self.encoding.encode
         if isinstance(machine, Rbf):
             formula = Formula(machine)
-            if formula.keeps_its_digits:
-                return lambda rows: formula.margins(encode(rows))
-        elif self.encoding.knots:
+            return lambda rows: formula.margins(encode(rows))
+        if self.encoding.knots:
             return lambda rows: encode(rows) @ machine.weights + machine.intercepts
         return self._quickest_margins
 

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from svmserve.compute.compiler import reachable_modules
+from svmserve.compute.processor import LEVEL
 
 HEADER = "from svmserve.compute.compiler import compiled\n"
 SOURCES = {
@@ -22,9 +23,9 @@ print(two(), nine(), *[each.__name__ for each in (two, nine) if each.stats.cache
 """
 
 
-def answers_and_compilations(folder):
-    env = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
-    command = [sys.executable, "-B", "-c", PROGRAM]
+def answers_and_compilations(folder, program=PROGRAM, **target):
+    env = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")} | target
+    command = [sys.executable, "-B", "-c", program]
     return subprocess.check_output(command, cwd=folder, env=env, text=True).strip()
 
 
@@ -51,6 +52,27 @@ def test_a_damaged_cache_is_compiled_again_and_mended(folder):
     entry.write_bytes(content)
     assert answers_and_compilations(folder) == "2 9 two nine"
     assert answers_and_compilations(folder) == "2 9"
+
+
+def test_a_cache_that_cannot_be_written_is_still_read(folder):
+    # Permissions would not stop root.
+    read_only = """
+import errno, tempfile
+def refuse(*_, **__):
+    raise OSError(errno.EROFS, "Read-only file system")
+tempfile.TemporaryFile = refuse
+"""
+    assert answers_and_compilations(folder, read_only + PROGRAM) == "2 9"
+
+
+@pytest.mark.skipif(LEVEL is None, reason="only x86-64 has levels")
+def test_portable_code_serves_another_processor(folder):
+    portably = "from svmserve.compute import portable; portable.compile_for_every_level()"
+    answers_and_compilations(folder, PROGRAM + portably)
+    features = "+cx16,+popcnt,+sahf,+sse3,+sse4.1,+sse4.2,+ssse3"
+    nehalem = {"NUMBA_CPU_NAME": "nehalem", "NUMBA_CPU_FEATURES": features}
+    assert answers_and_compilations(folder, **nehalem) == "2 9"
+    assert answers_and_compilations(folder, NUMBA_CPU_NAME="generic") == "2 9 two nine"
 
 
 def test_the_scorers_code_depends_on_no_solver():
