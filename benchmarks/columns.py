@@ -67,7 +67,9 @@ def _accuracy(case, train, test):
 
 
 def later_rows_suite(data, folder):
-    earlier, later = (data / "business" / f"bookings-{part}.csv.gz" for part in ("earlier", "later"))
+    earlier, later = (
+        data / "business" / f"bookings-{part}.csv.gz" for part in ("earlier", "later")
+    )
     leaks = ["reservation_status", "reservation_status_date"]
     for column in ("arrival_date", None):
         card = svmserve.train(

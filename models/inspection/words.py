@@ -7,13 +7,14 @@ text add up to its column's contribution.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 import numpy as np
 
 from ...compute.arrays import Floats, Ints, Sparse
 from ..columns.text import TermBlock
 from ..text.tokenizer import Letters, find_words
-from ..text.vocabulary import Vocabulary
+from ..text.vocabulary import Vocabulary, tiles
 
 
 def word_contributions(
@@ -21,11 +22,11 @@ def word_contributions(
 ) -> list[dict[str, float]]:
     """For each text, largest first. `shares` is the contributions of the basis features."""
     totals: list[dict[str, float]] = [defaultdict(float) for _ in texts]
-    for vocabulary, first in block.placed():
-        letters = vocabulary.tokenizer.letters(texts)
-        spans, amounts = _occurrences(vocabulary, letters, shares, first)
+    for tile, (vocabulary, first) in product(tiles(texts), block.placed()):
+        letters = vocabulary.tokenizer.letters(texts[tile])
+        spans, amounts = _occurrences(vocabulary, letters, shares[tile], first)
         for text, word, amount in _by_word(letters, spans, amounts):
-            totals[text][word] += amount
+            totals[tile.start + text][word] += amount
     return [dict(sorted(each.items(), key=lambda item: -abs(item[1]))) for each in totals]
 
 

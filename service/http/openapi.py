@@ -51,6 +51,7 @@ _REPLY_FIELDS: dict[str, Json] = {
         "baselines": list[float],
         "contributions": list[dict[str, float]],
         "typicality": list[float],
+        "words": NotRequired[list[dict[str, dict[str, float]]]],
     },
 }
 _READINGS = {

@@ -17,7 +17,6 @@ from ...models.columns.vector import Vector
 from ...models.svm.kernels import LINEAR
 from ...models.svm.machines import Linear
 from ...models.svm.multiclass import Rule, class_scores
-from ..assessment.calibration import fit_calibration
 from ..selection.training_set import TrainingSet
 from ..solvers.learner import Fit
 from ..solvers.linear.squared_hinge import SquaredHinge
@@ -27,7 +26,6 @@ Gains = Mapping[str, float]  # by the name of a column; one that is not named ha
 _KNOT_QUANTILES = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
 _MOST_BENT_COLUMNS = 100  # more numbers than this stay straight
 _DESCENT_TOLERANCE = 0.1  # LIBLINEAR's default; a closer fit changes next to no label
-_LEAST_PROBABILITY = 1e-6
 
 
 def with_splines(plain: Encoding, data: TrainingSet) -> Encoding:
@@ -96,14 +94,3 @@ class Additive:
             assert isinstance(fit.machine, Linear)
             margins = held_out @ fit.machine.weights + fit.machine.intercepts
             yield class_scores(margins, self.rule, data.classes)
-
-
-def log_losses(data: TrainingSet, folds: Sequence[int], scores: Floats) -> Floats:
-    """Of each row of these folds, once calibrated, and times its weight as a share of the mean."""
-    rows = np.concatenate([data.folds.held_out(fold) for fold in folds])
-    labels = data.labels[rows]
-    weights = data.weights[rows] / data.weights[rows].mean()
-    probabilities = fit_calibration(labels, scores, weights, biased=True).probabilities(scores)
-    of_truth = probabilities[np.arange(len(rows)), labels]
-    losses: Floats = -weights * np.log(of_truth.clip(min=_LEAST_PROBABILITY))
-    return losses

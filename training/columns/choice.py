@@ -8,7 +8,8 @@ import numpy as np
 
 from ...errors import InputError
 from ...models.columns.encoding import Encoding
-from ...models.columns.schema import Schema
+from ...models.columns.schema import Column, Schema
+from ...models.columns.text import Text
 from ...models.columns.vector import Vector
 from ...models.text.vocabulary import Vocabulary
 from ...tables.dataset import Dataset
@@ -17,12 +18,15 @@ from ..selection import automatic, textbook
 from ..selection.run import Run, Selection
 from ..selection.training_set import TrainingSet
 from ..settings import Settings
-from . import with_text
-from .additive import Gains, log_losses
+from . import embedding_search, linear_search
+from .additive import Gains
+from .judging import objective_of
 from .screening import plain_columns, screen
 from .vocabularies import learn_vocabularies
 
 Vocabularies = Mapping[str, list[Vocabulary]]
+
+EMBEDDING_SIZE = 32  # a shorter vector is searched as its numbers would be
 
 
 class Chosen(NamedTuple):
@@ -43,30 +47,50 @@ def choose(data: TrainingSet, asked_for: frozenset[str], settings: Settings, run
     gains = screen(data, plain, asked_for, run)
     data = data.narrowed(gains)
     chosen = _select(data, vocabularies, gains, settings, run)
+    if settings.features == "plain" or settings.kernel == "linear":
+        return chosen
 
-    # Text makes the model linear, which can lose more on the other columns than the text adds.
-    others = [name for name in gains if name not in vocabularies]
-    may_go = asked_for.isdisjoint(vocabularies) and settings.kernel == "auto"
-    if data.schema.text_slots and others and may_go and chosen.is_automatic:
-        rival = _select(data.narrowed(others), {}, gains, settings, run)
-        if _loss(rival.selection) < _loss(chosen.selection):
-            return rival
+    # A text or an embedding limits the kind of model, which can cost the others more than it adds.
+    for is_wide in (_is_text, _is_embedding):
+        wide = {column.name for column in data.schema.columns if is_wide(column)}
+        others = [name for name in data.schema.names if name not in wide]
+        if not others or wide & asked_for:
+            break
+        if wide:
+            data = data.narrowed(others)
+            rival = _select(data, vocabularies, gains, settings, run)
+            chosen = min(chosen, rival, key=lambda each: objective_of(each.selection, settings))
     return chosen
+
+
+def _is_text(column: Column) -> bool:
+    return isinstance(column, Text)
+
+
+def _is_embedding(column: Column) -> bool:
+    return column.cells >= EMBEDDING_SIZE
 
 
 def _select(
     data: TrainingSet, vocabularies: Vocabularies, gains: Gains, settings: Settings, run: Run
 ) -> Chosen:
+    columns = data.schema.columns
     plain = learn_encoding(data.schema, data.rows, settings, vocabularies)
-    if data.schema.text_slots:
-        if settings.features != "plain" and settings.kernel != "rbf":
-            return Chosen(with_text.select(data, plain, gains, settings, run), is_automatic=True)
+    has_text = any(map(_is_text, columns))
+    has_embedding = any(map(_is_embedding, columns)) and settings.features == "auto"
+    wants_linear = settings.kernel == "linear" or len(data) > embedding_search.MOST_ROWS
+    may_be_linear = settings.features != "plain" and settings.kernel != "rbf"
+    if may_be_linear and (has_text or (has_embedding and wants_linear)):
+        return Chosen(linear_search.select(data, plain, gains, settings, run), is_automatic=True)
+    if has_text:
         if settings.kernel == "auto":
             settings = replace(settings, kernel="linear")
         return Chosen(textbook.select(data, plain, settings, run), is_automatic=False)
 
-    if not settings.pca and any(isinstance(column, Vector) for column in data.schema.columns):
+    if not settings.pca and any(isinstance(column, Vector) for column in columns):
         plain = _with_gains(plain, gains)
+    if has_embedding and not wants_linear and not settings.budget:
+        return Chosen(embedding_search.select(data, plain, settings, run), is_automatic=False)
     if automatic.is_wanted(data, settings):
         return Chosen(automatic.select(data, plain, settings, run), is_automatic=True)
     return Chosen(textbook.select(data, plain, settings, run), is_automatic=False)
@@ -75,15 +99,6 @@ def _select(
 def _with_gains(plain: Encoding, gains: Gains) -> Encoding:
     by_column = np.array([gains[name] for name in plain.schema.names])
     return replace(plain, scale=plain.scale * by_column.repeat(np.diff(plain.schema.starts)))
-
-
-def _loss(selection: Selection) -> float:
-    out_of_fold = selection.out_of_fold
-    if out_of_fold is None:
-        return 0
-    data = out_of_fold.data
-    folds = np.unique(data.folds.of_rows[out_of_fold.rows]).tolist()
-    return float(log_losses(data, folds, out_of_fold.scores).mean())
 
 
 def with_columns_of(schema: Schema, data: Dataset) -> Dataset:

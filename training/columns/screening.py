@@ -16,10 +16,11 @@ from ...models.columns.number import Number
 from ...models.columns.schema import Schema
 from ..selection.run import Run
 from ..selection.training_set import TrainingSet
-from .additive import Additive, Gains, log_losses, with_splines
+from .additive import Additive, Gains, with_splines
+from .judging import log_losses
 
 _SAMPLE_ROWS = 20_000
-_HELD_OUT_SCORES = 200_000  # rows times classes, after which no further fold is fitted
+_HELD_OUT_SCORES = 100_000  # rows times classes, after which no further fold is fitted
 _COST = 0.5
 _SMALL_GAIN = 0.25
 

@@ -137,6 +137,18 @@ def test_a_text_converts_beside_numbers_and_categories_and_is_explained(cli, tab
     assert sum(words.values()) == pytest.approx(explained["contributions"][0]["message"])
 
 
+def test_a_words_contribution_is_its_weight_times_its_value(cli, table):
+    table = table[table.label.isin(["app", "billing"])][["message", "label"]]
+    pipeline = make_pipeline(TfidfVectorizer(), LinearSVC()).fit(table.message, table.label)
+    table.to_csv("held.csv", index=False)
+    texts = ["The app, the APP keeps crashing", "My invoice was charged twice, qwerty"]
+    found = imported(cli, pipeline, "--data", "held.csv").explain(texts)
+    shares = pipeline[0].transform(texts).toarray() * pipeline[1].coef_ * [[-1], [1]]
+    for words, by_term in zip(found["words"], shares, strict=True):
+        expected = zip(pipeline[0].get_feature_names_out(), by_term, strict=True)
+        assert words["message"] == pytest.approx({word: each for word, each in expected if each})
+
+
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize(
     "pipeline",

@@ -1,4 +1,4 @@
-"""The default model for a table with text: a linear SVM, whose C is found on the folds."""
+"""The default model for a text, or for very many embeddings: a linear SVM with a tuned C."""
 
 import math
 from contextlib import suppress
@@ -9,13 +9,11 @@ import numpy as np
 from ...compute.arrays import Floats, csr
 from ...compute.threads import StoppedError, stopping_when
 from ...models.columns.encoding import Encoding
-from ...models.svm.kernels import LINEAR
-from ..selection.candidates import FULL_SIZE, Design
-from ..selection.objective import judge
 from ..selection.run import VALIDATION_ROWS, Run, Selection
 from ..selection.training_set import TrainingSet
 from ..settings import Settings
 from .additive import Additive, Gains, with_splines
+from .judging import judged
 
 _COSTS = [2.0**power for power in range(-5, 6)]
 _FEW_ROWS_PER_CLASS = 1000  # with fewer, the smallest Cs never win
@@ -23,14 +21,13 @@ _SKIPPED_COSTS = 2
 _USUAL_COST = 1.0
 _SCOUT_SCORES = 50_000  # held-out rows times classes, on which C is chosen
 _LEAST_GAIN = 0.002  # in the objective, for which a larger C is tried
-_DESIGN = Design(features="plain", kernel=LINEAR, size=FULL_SIZE)
 
 
 def select(
     data: TrainingSet, plain: Encoding, gains: Gains, settings: Settings, run: Run
 ) -> Selection:
     encoding = plain
-    if settings.features != "plain" and settings.kernel != "linear":
+    if settings.kernel != "linear":
         encoding = with_splines(plain, data)
 
     def model_of(data: TrainingSet) -> Additive:
@@ -70,7 +67,7 @@ class _CostSearch:
     def __init__(self, model: Additive, data: TrainingSet, settings: Settings, run: Run) -> None:
         self._model = model
         self._data = data
-        self._metric = settings.metric or "log-loss"
+        self._settings = settings
         self._run = run
         self._cost = _USUAL_COST
         self.scores: dict[int, Floats] = {}  # of the best C, by fold
@@ -88,20 +85,12 @@ class _CostSearch:
 
     def _climb(self, folds: list[int]) -> None:
         data = self._data
-        rows = np.concatenate([data.folds.held_out(fold) for fold in folds])
         costs = _COSTS
         if len(data) < _FEW_ROWS_PER_CLASS * data.classes:
             costs = _COSTS[_SKIPPED_COSTS:]
         lowest = math.inf
         for cost, by_fold in zip(costs, self._model.path(folds, costs), strict=True):
-            verdict = judge(
-                _DESIGN,
-                labels=data.labels[rows],
-                scores=np.concatenate(by_fold),
-                weights=data.weights[rows],
-                work=0,
-                metric=self._metric,
-            )
+            verdict = judged(data, folds, np.concatenate(by_fold), self._settings)
             self.record.append(
                 {"gamma": None, "C": cost, "folds": len(folds), "score": verdict.score}
             )
@@ -110,5 +99,5 @@ class _CostSearch:
                 lowest = verdict.objective
                 self._cost = cost
                 self.scores = dict(zip(folds, by_fold, strict=True))
-            elif self._metric == "log-loss" or cost > max(2 * self._cost, _USUAL_COST):
+            elif self._settings.metric is None or cost > max(2 * self._cost, _USUAL_COST):
                 return  # a metric that counts labels is rough, so it gets a second step
