@@ -235,6 +235,7 @@ def train(
         progress: Called with the stage and the share of it that is done.
     """
     # Serving and scoring load none of training.
+    from .monitoring.log.location import is_log_of
     from .training.assessment.evaluation import measure
     from .training.card import given_options
     from .training.like import Recipe, check_sources, inherit, read_like
@@ -285,13 +286,16 @@ def train(
         header=header,
     )
     registry = Registry(store)
-    check_sources(data, like=like, log=log, labels=labels, since=since)
     original = None if like is None else registry.load(like)
     if original is not None:
+        if log is None and is_log_of(original.name, data):
+            log = data
+            data = None
         name = name or original.name
         roles, reading, settings = inherit(original, Recipe(roles, reading, settings), data)
     elif not name and is_path(data):
         name = _slug(str(data))
+    check_sources(data, like=like, log=log, labels=labels, since=since)
     if name:
         registry.check_can_add(name)
 
@@ -302,7 +306,7 @@ def train(
     elif log is None:
         dataset = read_like(original.schema, data, roles, reading, own_labels)
     else:
-        from .monitoring.examples import read_examples
+        from .monitoring.examples import read_examples  # it loads numba
 
         rows = read_examples(
             original, log, roles, reading, earlier=data, labels=labels, id_column=id, since=since

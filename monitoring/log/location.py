@@ -5,6 +5,7 @@ processes can share a log without a lock, and a reader never meets half a file.
 """
 
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,8 +18,9 @@ import pyarrow.compute as pc
 from fsspec.implementations.local import LocalFileSystem
 
 from ...errors import InputError, SvmserveError
+from ...models.store.backends import URL_SCHEME
 from ...models.store.files import replace_file
-from ...tables.inputs import locate_path, storage_failure
+from ...tables.inputs import is_path, locate_path, storage_failure
 
 Kind: TypeAlias = Literal["predictions", "feedback"]
 
@@ -32,15 +34,24 @@ class LogUnavailableError(SvmserveError):
 class LogLocation:
     def __init__(self, location: str | os.PathLike[str]) -> None:
         self.name = os.fspath(location)
-        if not self.name:
-            raise InputError("A log is a folder or a URL, and this one is empty.")
+        if not _is_folder_or_bucket(self.name):
+            raise InputError(f"A log is a folder or s3://BUCKET/PREFIX, and not {self.name!r}.")
         self._system, root = locate_path(self.name)
         self._root = root.rstrip("/")
         self._is_local = isinstance(self._system, LocalFileSystem)
 
     def check_writable(self) -> None:
         """Raise now what writing would raise later. This creates a folder, but never a bucket."""
-        self.write("_svmserve_log", b"")
+        if not self._is_local:
+            self.write("_svmserve_log", b"")
+            return
+        with self._reporting("written"):
+            Path(self._root).mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self._root).close()
+
+    def holds(self, kind: Kind, name: str) -> bool:
+        with self._reporting("read"):
+            return bool(self._system.exists(f"{self._root}/{_model_folder(kind, name)}"))
 
     def write(self, path: str, content: bytes) -> None:
         with self._reporting("written"):
@@ -69,7 +80,7 @@ class LogLocation:
             self._system.invalidate_cache()
             if not self._system.exists(self._root):
                 raise InputError(f"There is no log at {self.name}.")
-            if not self._system.exists(f"{self._root}/{folder}"):
+            if not self.holds(kind, name):
                 return {}
             # Day by day, so that a look at the last day does not list years of files.
             for day in self._system.ls(f"{self._root}/{folder}", detail=False):
@@ -87,6 +98,13 @@ class LogLocation:
             if cause is None:
                 raise
             raise LogUnavailableError(f"The log {self.name} cannot be {action}: {cause}.") from None
+
+
+def is_log_of(name: str, source: Any) -> bool:
+    """Whether what was given as a table is the log of that model."""
+    if not (is_path(source) and _is_folder_or_bucket(os.fspath(source))):
+        return False
+    return LogLocation(source).holds("predictions", name)
 
 
 def file_path(kind: Kind, name: str, day: date, stem: str) -> str:
@@ -108,3 +126,9 @@ def split_into_files(kind: Kind, name: str, table: pa.Table) -> Iterator[tuple[s
 
 def _model_folder(kind: Kind, name: str) -> str:
     return f"{kind}/model={name}"
+
+
+def _is_folder_or_bucket(location: str) -> bool:
+    if URL_SCHEME.match(location):
+        return location.startswith("s3://")
+    return bool(location)

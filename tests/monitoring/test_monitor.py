@@ -168,6 +168,8 @@ def test_the_exit_code_tells_cron_of_each_threshold(cli, model):
     ("options", "cause"),
     [
         ({"log": "nowhere"}, "There is no log at nowhere"),
+        ({"log": Path("s3://bucket/log")}, "a folder or s3://"),
+        ({"log": "memory://log"}, "a folder or s3://"),
         ({"name": "churn:1"}, "name alone"),
         ({"since": "last week"}, "neither a length"),
         ({"since": "999999999w"}, "neither a length"),

@@ -109,7 +109,7 @@ def test_sparse_rows_are_learnt_from_the_log():
     original = train_linear(x, target=y)
     log_rows("log", original, x)
     log_feedback("log", "churn", range(200), y)
-    successor = svmserve.train(like="churn", log="log")
+    successor = svmserve.train("log", like="churn")  # a log is known without `log=`
     np.testing.assert_allclose(successor.decision_scores(x), original.decision_scores(x))
 
 

@@ -9,14 +9,14 @@ from .base import Backend
 from .folder import FolderBackend
 
 # One slash is enough, since pathlib turns s3://bucket into s3:/bucket. One letter is a drive.
-_URL_SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+):/+")
+URL_SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+):/+")
 
 
 def open_backend(store: str | Path | None) -> Backend:
     """The backend of a folder or URL. The default is SVMSERVE_STORE, and then BentoML's store."""
     bentoml_home = os.environ.get("BENTOML_HOME") or "~/bentoml"
     location = os.fspath(store or os.environ.get("SVMSERVE_STORE") or f"{bentoml_home}/models")
-    url = _URL_SCHEME.match(location)
+    url = URL_SCHEME.match(location)
     if url is None:
         # Path.expanduser would fail on an unknown user, whose name a shell leaves as it is.
         return FolderBackend(Path(os.path.expanduser(location)).absolute())  # noqa: PTH111
