@@ -8,8 +8,8 @@ from collections import defaultdict
 from datetime import UTC, datetime
 from typing import Literal
 
-from ..compute.intervals import difference_interval
-from .results import Comparison, Interval, Side
+from ..compute.intervals import Interval, difference_interval
+from .results import Comparison, Side
 from .tally import Counted, Outcomes
 
 

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 import fsspec
 
-from ..errors import InputError
+from ..errors import InputError, SvmserveError
 
 STANDARD_STREAM = "-"
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd", ".zip": "zip"}
@@ -171,23 +171,23 @@ def locate_path(path: str) -> tuple[Any, str]:
 
 @contextmanager
 def storage_errors(name: str) -> Iterator[None]:
+    with storage_failures_as(InputError, f"{name} cannot be read"):
+        try:
+            yield
+        except FileNotFoundError:
+            raise InputError(f"{name} cannot be read: No such file or directory.") from None
+
+
+@contextmanager
+def storage_failures_as(kind: type[SvmserveError], opening: str) -> Iterator[None]:
     """Turn the failure of a disk, a web server or an object store into one sentence."""
     try:
         yield
-    except FileNotFoundError:
-        raise InputError(f"{name} cannot be read: No such file or directory.") from None
     except Exception as error:
-        cause = storage_failure(error)
-        if cause is None:
+        # The clients of object stores are optional, so their errors are known by package.
+        package = type(error).__module__.partition(".")[0]
+        if not isinstance(error, OSError) and package not in _STORAGE_LIBRARIES:
             raise
-        raise InputError(f"{name} cannot be read: {cause}.") from None
-
-
-def storage_failure(error: Exception) -> str | None:
-    """What went wrong, if the error is that of a disk, a web server or an object store."""
-    # The clients of object stores are optional, so their errors are known by package.
-    package = type(error).__module__.partition(".")[0]
-    if not isinstance(error, OSError) and package not in _STORAGE_LIBRARIES:
-        return None
-    cause = getattr(error, "strerror", None) or getattr(error, "message", None) or error
-    return " ".join(str(cause).split()).rstrip(".")
+        cause = getattr(error, "strerror", None) or getattr(error, "message", None) or error
+        one_line = " ".join(str(cause).split()).rstrip(".")
+        raise kind(f"{opening}: {one_line}.") from None

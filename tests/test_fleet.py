@@ -9,6 +9,7 @@ import botocore.session
 import pytest
 from helpers import metric, people, serving, wait_for
 from s3_server import running_s3, s3_environment
+from s3fs import S3FileSystem
 
 import svmserve
 
@@ -24,7 +25,10 @@ def s3_process(store, monkeypatch):
         monkeypatch.setenv("SVMSERVE_STORE", STORE)
         with closing(botocore.session.get_session().create_client("s3")) as client:
             client.create_bucket(Bucket="fleet")
+        # fsspec keeps its client, which other tests point at another server.
+        S3FileSystem.clear_instance_cache()
         yield process
+        S3FileSystem.clear_instance_cache()
 
 
 def customers(count, seed):

@@ -18,7 +18,7 @@ from typing import IO, Any
 import msgspec
 
 from ...errors import InputError, SvmserveError
-from ...tables.inputs import storage_failure
+from ...tables.inputs import storage_failures_as
 from .base import busy_error, claim, parts_folder
 
 # These have no folders, and asking for one would create a mistyped bucket.
@@ -46,7 +46,7 @@ class RemoteFile:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         draft = f"{self._folder}/draft-{uuid.uuid4().hex}"
-        with self._reporting():
+        with storage_failures_as(SvmserveError, f"{self._url} cannot be written"):
             if self._has_folders:
                 self._system.makedirs(self._folder, exist_ok=True)
             with self._leased():
@@ -121,16 +121,6 @@ class RemoteFile:
                 name = PurePosixPath(file).name
                 if name.startswith(prefix) and name != "lease":
                     self._system.rm_file(file)
-
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            cause = storage_failure(error)
-            if cause is None:
-                raise
-            raise SvmserveError(f"{self._url} cannot be written: {cause}.") from None
 
 
 def _is_held_by_another(stored: bytes, holder: str) -> bool:

@@ -8,7 +8,7 @@ import os
 import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -20,7 +20,7 @@ from fsspec.implementations.local import LocalFileSystem
 from ...errors import InputError, SvmserveError
 from ...models.store.backends import URL_SCHEME
 from ...models.store.files import replace_file
-from ...tables.inputs import is_path, locate_path, storage_failure
+from ...tables.inputs import is_path, locate_path, storage_failures_as
 
 Kind: TypeAlias = Literal["predictions", "feedback"]
 
@@ -50,8 +50,7 @@ class LogLocation:
             tempfile.TemporaryFile(dir=self._root).close()
 
     def holds(self, kind: Kind, name: str) -> bool:
-        with self._reporting("read"):
-            return bool(self._system.exists(f"{self._root}/{_model_folder(kind, name)}"))
+        return self._exists(f"{self._root}/{_model_folder(kind, name)}")
 
     def write(self, path: str, content: bytes) -> None:
         with self._reporting("written"):
@@ -74,30 +73,31 @@ class LogLocation:
 
     def files(self, kind: Kind, name: str, *, first_day: date = date.min) -> dict[str, int]:
         """The size of each of a model's files by its path, oldest first."""
-        folder = _model_folder(kind, name)
-        found: dict[str, Any] = {}
+        self._system.invalidate_cache()
+        if not self._exists(self._root):
+            raise InputError(f"There is no log at {self.name}.")
+        if not self.holds(kind, name):
+            return {}
+        sizes = {}
         with self._reporting("read"):
-            self._system.invalidate_cache()
-            if not self._system.exists(self._root):
-                raise InputError(f"There is no log at {self.name}.")
-            if not self.holds(kind, name):
-                return {}
             # Day by day, so that a look at the last day does not list years of files.
-            for day in self._system.ls(f"{self._root}/{folder}", detail=False):
+            for day in self._system.ls(f"{self._root}/{_model_folder(kind, name)}", detail=False):
                 if day.rstrip("/").rpartition("/")[2] >= f"day={first_day}":
-                    found |= self._system.find(day, detail=True)
-        paths = sorted(path for path in found if path.endswith(_SUFFIX))
-        return {path.removeprefix(f"{self._root}/"): found[path]["size"] for path in paths}
+                    for file in self._system.ls(day, detail=True):
+                        sizes[file["name"].removeprefix(f"{self._root}/")] = file["size"]
+        return {path: sizes[path] for path in sorted(sizes) if path.endswith(_SUFFIX)}
 
-    @contextmanager
-    def _reporting(self, action: str) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            cause = storage_failure(error)
-            if cause is None:
-                raise
-            raise LogUnavailableError(f"The log {self.name} cannot be {action}: {cause}.") from None
+    def _exists(self, path: str) -> bool:
+        """Unlike fsspec's own, this does not take a place that cannot be read for an empty one."""
+        with self._reporting("read"):
+            try:
+                self._system.info(path)
+            except (FileNotFoundError, NotADirectoryError):
+                return False
+        return True
+
+    def _reporting(self, action: str) -> AbstractContextManager[None]:
+        return storage_failures_as(LogUnavailableError, f"The log {self.name} cannot be {action}")
 
 
 def is_log_of(name: str, source: Any) -> bool:
