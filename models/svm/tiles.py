@@ -33,8 +33,15 @@ def row_work(encoding: Encoding, machine: Machine) -> int:
         return work
     if encoding.knots and encoding.projection is not None:
         work += 2 * _row_values(encoding) * encoding.features
+    return work + kernel_work(encoding, machine)
+
+
+def kernel_work(encoding: Encoding, machine: Machine) -> int:
+    """The part of `row_work` that goes to the vectors."""
+    if isinstance(machine, Linear):
+        return 0
     vector_work = _kernel_terms(encoding, machine) + _EXPONENTIAL_WORK + len(machine.coefficients)
-    return work + int(machine.vectors.shape[0]) * vector_work
+    return int(machine.vectors.shape[0]) * vector_work
 
 
 def tile_rows(encoding: Encoding, machine: Machine) -> int:

@@ -7,6 +7,8 @@ import math
 from dataclasses import dataclass
 
 from ...compute.arrays import Floats, Ints
+from ...models.svm.scorer import Scorer
+from ...models.svm.tiles import kernel_work
 from ..assessment.calibration import fit_calibration
 from ..assessment.decisions import costs_for_metric
 from ..assessment.metrics import brier_score, log_loss, metric_of
@@ -23,6 +25,7 @@ _TIE_BREAK = 0.01  # the weight of the log loss beside a metric that a user aske
 _LUCK_OF_A_REFINEMENT = 1.0
 _PRICE_OF_A_REFINEMENT = 0.004
 _PRICE_OF_A_MULTIPLICATION = 4e-7
+_HIGHEST_PRICE_OF_COLUMNS = 0.03  # any model of a wide table has to read it
 _FAR_TOO_SLOW = 400_000  # multiplications
 _MOST_BIASED_CLASSES = 64  # the time to fit biases grows with the square of their number
 
@@ -41,7 +44,7 @@ def judge(
     labels: Ints,
     scores: Floats,
     weights: Floats,
-    work: int,
+    price_of_work: float,
     metric: Metric | None,
 ) -> Verdict:
     classes = scores.shape[1]
@@ -62,8 +65,6 @@ def judge(
         score = metric_of(metric, labels, answers, probabilities, weights)
         loss = math.log(1 - score + _ERROR_FLOOR) + _TIE_BREAK * loss
 
-    outputs = 1 if classes == 2 else classes
-    price_of_work = _price_of_work(work / outputs)
     return Verdict(
         objective=loss + price_of_work + _PRICE_OF_A_REFINEMENT * refinements,
         score=score,
@@ -72,6 +73,13 @@ def judge(
     )
 
 
-def _price_of_work(multiplications: float) -> float:
-    """For one output of one row. It is low at first, and soars past the work of boosted trees."""
-    return _PRICE_OF_A_MULTIPLICATION * multiplications + (multiplications / _FAR_TOO_SLOW) ** 2
+def price_of_work(scorer: Scorer) -> float:
+    """A kernel's price is low at first, and soars past the work of boosted trees.
+
+    Trees are grown for each class, so the work is counted for each too.
+    """
+    outputs = 1 if scorer.classes == 2 else scorer.classes
+    of_kernel = kernel_work(scorer.encoding, scorer.machine) / outputs
+    of_columns = scorer.work / outputs - of_kernel
+    price = _PRICE_OF_A_MULTIPLICATION * of_kernel + (of_kernel / _FAR_TOO_SLOW) ** 2
+    return price + min(_PRICE_OF_A_MULTIPLICATION * of_columns, _HIGHEST_PRICE_OF_COLUMNS)

@@ -114,7 +114,10 @@ class StagedSearch:
 
     def _first_cost(self, design: Design) -> float:
         if design.is_linear and design.features == "plain":
-            return _FIRST_COST / _COST_STEP**2  # standardised features are longer than the others
+            # Standardised rows are longer than the others, by the number of their features.
+            return _FIRST_COST / _COST_STEP ** round(
+                math.log(self.trials.plain.features, _COST_STEP)
+            )
         return _FIRST_COST
 
     def _find_costs(self, guesses: Iterable[Candidate]) -> None:

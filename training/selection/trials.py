@@ -19,7 +19,7 @@ from ...models.svm.scorer import Scorer
 from ..features.spaces import FeatureLearner, Space, plain_space
 from ..settings import Settings
 from .candidates import Candidate, Design
-from .objective import Verdict, judge
+from .objective import Verdict, judge, price_of_work
 from .run import Run
 from .tasks import run_tasks
 from .training_set import TrainingSet
@@ -30,7 +30,7 @@ _USUAL_TRIALS = 25  # about half of a search, for the progress bar
 @dataclass(frozen=True, kw_only=True)
 class Trial:
     scores: Floats  # of the fold's held-out rows
-    work: int  # to score one row
+    price_of_work: float
 
 
 class Trials:
@@ -152,7 +152,7 @@ class Trials:
             labels=self.data.labels[rows],
             scores=np.concatenate([trial.scores for trial in trials]),
             weights=self.data.weights[rows],
-            work=trials[0].work,
+            price_of_work=trials[0].price_of_work,
             metric=self.settings.metric,
         )
 
@@ -170,7 +170,7 @@ def try_on_fold(
     try:
         for fit in design.path(encoding, data.trained_on(fold), costs, seed=fold):
             scorer = Scorer(encoding, fit.machine, design.rule(data.classes), data.classes)
-            trials.append(Trial(scores=scorer.decide(rows)[1], work=scorer.work))
+            trials.append(Trial(scores=scorer.decide(rows)[1], price_of_work=price_of_work(scorer)))
     except NotConvergedError:
         trials += [None] * (len(costs) - len(trials))
     return trials
