@@ -12,6 +12,7 @@ from ..compute.arrays import Array, Ints, Sparse, csr
 from ..errors import InputError
 from ..models.columns.rows import Rows
 from ..models.columns.schema import Schema
+from ..models.columns.text import MAX_CHARACTERS
 from .cells.converters import CONVERTERS
 from .cells.notation import Notation
 from .formats.memory import open_memory
@@ -157,6 +158,8 @@ def read_rows(schema: Schema, data: Any) -> Rows:
         return Rows(data)
     if isinstance(data, list) and not data:
         return schema.typical_row()[:0]
+    if _are_sound_texts(schema, data):
+        return Rows.from_columns([np.array(data, dtype=object)])
     if isinstance(data, np.ma.MaskedArray):
         data = data.tolist()
     table = open_memory(data, Hints(options=ReadOptions(), schema=schema))
@@ -176,6 +179,14 @@ def _needs_no_conversion(schema: Schema, data: Any) -> bool:
         return not np.count_nonzero(np.isnan(data))
     # For one row, counting is several times as fast as finding.
     return not np.count_nonzero(np.isnan(data[:, 0])) or not len(_blank_rows(data))
+
+
+def _are_sound_texts(schema: Schema, data: Any) -> bool:
+    """Whether it is a list of bare strings, none blank or too long, for a model of one text."""
+    is_one_text = len(schema.columns) == len(schema.text_slots) == 1
+    if type(data) is not list or not is_one_text or schema.missing:
+        return False
+    return all(type(text) is str and 0 < len(text) <= MAX_CHARACTERS for text in data)
 
 
 def _sparse_features(schema: Schema, data: Any) -> Sparse:

@@ -62,7 +62,7 @@ def _open_lines(text: Text, hints: Hints) -> tuple[list[str], Iterator[Piece]]:
         raise InputError(
             "JSON must have one whole object on each line, or be one array of objects."
         )
-    if len(first_rows) == 1 and _holds_whole_columns(first_rows[0]):
+    if len(first_rows) == 1 and _holds_whole_columns(first_rows[0], hints):
         raise InputError("it is one object of whole columns; JSON Lines has a row on each line.")
 
     blocks: Iterable[Block] = text.blocks(hints.options.piece_bytes)
@@ -78,7 +78,9 @@ def _open_lines(text: Text, hints: Hints) -> tuple[list[str], Iterator[Piece]]:
     return names, pieces
 
 
-def _holds_whole_columns(row: dict[str, Any]) -> bool:
+def _holds_whole_columns(row: dict[str, Any], hints: Hints) -> bool:
+    if hints.schema and hints.schema.cells > len(hints.schema.columns):
+        return False  # its lists may be one row's vectors
     return bool(row) and all(isinstance(value, dict | list) for value in row.values())
 
 

@@ -13,6 +13,7 @@ from typing import Any
 import sklearn
 from sklearn.calibration import CalibratedClassifierCV
 
+from ...compute.threads import small_job
 from ...errors import InputError
 from ...models.card import Card
 from ...models.model import Model
@@ -33,6 +34,7 @@ log = logging.getLogger(__name__)
 _CHECKED_ROWS = 5000  # of the user's own; the original may be slow
 
 
+@small_job(True)  # a few thousand rows are scored sooner than their routines are compiled
 def import_pickle(path: Path, data: Any, target: str | None, options: ReadOptions) -> Model:
     log.info("Unpickling %s. Only the steps that can be converted are built.", path)
     estimator, release = unpickle(path)
