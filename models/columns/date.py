@@ -100,7 +100,7 @@ class Date(BaseColumn, frozen=True, dict=True, tag="date"):
 
     def _as_text(self, seconds: Array) -> Array:
         if self.utc:
-            return np.datetime_as_string(_moments(seconds), "s", "UTC")
+            return np.asarray(np.datetime_as_string(_moments(seconds), "s", "UTC"))
         if "hour" in self.parts or (seconds % DAY).any():
             return np.datetime_as_string(_moments(seconds), "s")
         return np.datetime_as_string(_moments(seconds), "D")

@@ -2,6 +2,7 @@
 
 A *gauge* is one number that stands for a column in a row, and is NaN for a blank: a number, a
 category's index, a text's length. A vector has several: its first number and a few projections.
+A text also has a few min-hashes of its words, which change when its subject does.
 """
 
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ from ..card import Histogram
 from ..columns.category import UNSEEN
 from ..columns.rows import Rows
 from ..columns.schema import Schema
+from ..text.tokenizer import Tokenizer
+from ..text.vocabulary import tiles
 
 SPARSE_FEATURES = "sparse features"  # which count as one column
 
@@ -26,6 +29,8 @@ _BINS = 10
 _PROFILED_CELLS = 1_000_000
 _PROFILED_ROWS = (2000, 10_000)
 _PROJECTIONS = 8
+_WORDS = Tokenizer(unit="word", shortest=1, longest=1)
+_MIN_HASHES = 4  # each is 16 bits of a word's hash, which are too few to tell the word
 _ROUNDING = 1e-6  # a value that was sent as float32 still lies within the range that it was in
 
 
@@ -54,6 +59,9 @@ def gauges(schema: Schema, rows: Rows) -> Iterator[tuple[str, Floats]]:
             cells = rows.cells[:, first : first + column.cells]
             for projected in (cells @ _directions(np.arange(column.cells))).T:
                 yield column.name, projected
+    for position, slot in schema.text_slots.items():
+        for values in _min_hashes(rows.texts_in(slot)).T:
+            yield schema.names[position], values
     if schema.sparse_width and rows.sparse is not None:
         for values in _sparse_gauges(rows.sparse):
             yield SPARSE_FEATURES, values
@@ -100,6 +108,17 @@ def _lone_categories(schema: Schema, rows: Rows) -> dict[str, Ints]:
         codes = rows.cells[:, schema.cell_starts[position]]
         lone[column.name] = np.flatnonzero(np.bincount(codes[codes >= 0].astype(np.intp)) == 1)
     return lone
+
+
+def _min_hashes(texts: list[str]) -> Floats:
+    """(texts, min-hashes), NaN without words. Each picks a word as if at random (Broder, 1997)."""
+    least = np.full((len(texts), _MIN_HASHES), np.nan)
+    for tile in tiles(texts):
+        hashes, _, starts = _WORDS.terms(_WORDS.letters(texts[tile]))
+        has_words = np.diff(starts) > 0
+        parts = hashes.view(np.uint16).reshape(-1, _MIN_HASHES)
+        least[tile][has_words] = np.minimum.reduceat(parts, starts[:-1][has_words])
+    return least
 
 
 def _sparse_gauges(features: Sparse) -> Iterator[Floats]:

@@ -188,4 +188,4 @@ def _is_spark(cells: pa.Array) -> bool:
 
 def _is_list_of_numbers(cells: pa.Array) -> bool:
     is_list = pa.types.is_nested(cells.type) and hasattr(cells.type, "value_type")
-    return is_list and is_numeric(cells.values)
+    return bool(is_list) and is_numeric(cells.values)

@@ -53,7 +53,7 @@ class Vectorizer:
 
     @contextmanager
     def standing_in(self) -> Iterator[None]:
-        stand_ins = [(self.counter, self._one_feature_each)]
+        stand_ins: list[tuple[Any, Any]] = [(self.counter, self._one_feature_each)]
         if self.weigher is not None:
             stand_ins.append((self.weigher, lambda features: features))
         for step, transform in stand_ins:

@@ -9,6 +9,7 @@ from made_tables import WORDS, notes, visits
 import svmserve
 from svmserve.models.inspection.drift import Drift
 from svmserve.models.text.tokenizer import hashes_of
+from svmserve.monitoring.drift import MAX_DRIFT, count_rows, drift_by_histograms
 from svmserve.tables.reader import read_rows
 from svmserve.training.columns import vocabularies
 from svmserve.training.examples import tickets
@@ -48,6 +49,16 @@ def test_foreign_text_is_untypical_and_shows_as_drift(desk):
     foreign = moves([f"Wo bleibt meine Bestellung {at}, bitte sehr?" for at in range(50)])
     assert usual["unfamiliar_share"] < 0.06 and usual["moved_most"]["message"] < 0.4
     assert foreign["unfamiliar_share"] > 0.9 and foreign["moved_most"]["message"] > 2
+
+
+def test_other_words_at_the_same_length_are_drift_to_the_monitor(desk):
+    def drift(texts):
+        counts = count_rows(desk.model, read_rows(desk.model.schema, texts), 1.0)
+        return drift_by_histograms(desk.model, counts, MAX_DRIFT)["message"].drifted
+
+    usual = tickets(400, seed=1)["message"]
+    assert not drift(usual)
+    assert drift([text[::-1] for text in usual])
 
 
 def test_a_script_without_spaces_is_learned():
