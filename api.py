@@ -236,7 +236,7 @@ def train(
     """
     # Serving and scoring load none of training.
     from .monitoring.log.location import is_log_of
-    from .training.assessment.evaluation import measure
+    from .training.assessment.evaluation import measure_once
     from .training.card import given_options
     from .training.like import Recipe, check_sources, inherit, read_like
     from .training.pipeline import train_model
@@ -321,7 +321,7 @@ def train(
     card = model.card.copy()
     card["options"] = given_options(roles, reading, settings, settings.policy)
     if test_set is not None:
-        card["metrics"] = card["metrics"] | {"test": measure(model, test_set)}
+        card["metrics"] = card["metrics"] | {"test": measure_once(model, test_set)}
     model = replace(model, card=card)
     if name:
         model = _stored(model, name, registry, promote)

@@ -10,7 +10,7 @@ from ..models.svm.decisions import DecisionRule
 from ..models.svm.scorer import without_overflow
 from ..tables.dataset import Dataset
 from .assessment.decisions import described, shifts_for
-from .assessment.evaluation import measure, summarise_held_out
+from .assessment.evaluation import measure_once, summarise_held_out
 from .assessment.warnings import silent_class_warnings
 from .card import given_options, now
 from .settings import Policy
@@ -80,7 +80,7 @@ def _remeasured(model: Model, data: Dataset | None) -> Model:
     if model.held_out is not None:
         metrics["cv"] = summarise_held_out(model, model.held_out)
     if data is not None:
-        metrics["test"] = measure(model, data)
+        metrics["test"] = measure_once(model, data)
 
     outdated = []
     for old_metrics in model.card["metrics"].values():

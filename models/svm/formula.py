@@ -13,6 +13,7 @@ from .machines import Rbf
 
 PROMISED_ERROR = 1e-6  # how near a float64 margin is to the true one
 
+_LOWEST_EXPONENT = -960.0  # as in `simd.exp2`
 _FLOAT64_ROUNDOFF = 2.0**-53
 _TYPICAL_ROUNDINGS = 100  # not the worst case: differences are slower, and for badly scaled data
 
@@ -45,8 +46,13 @@ class Formula:
         if self._needs_differences and self._centre is not None:
             exponents = -_squared_distances(dense(rows), dense(self._vectors)) / 2
         else:
-            exponents = dense(rows @ self._vectors.T) - half_norms - self._half_norms
-        kernel = np.exp2(np.minimum(exponents, 0))
+            exponents = dense(rows @ self._vectors.T)
+            exponents -= half_norms
+            exponents -= self._half_norms
+        # Rounding can take an exponent past 0, and subnormal results would be slow.
+        exponents.clip(_LOWEST_EXPONENT, 0, out=exponents)
+        kernel = np.exp2(exponents)
+        kernel[exponents == _LOWEST_EXPONENT] = 0
 
         margins: Floats = machine.intercepts + 0 * half_norms
         first = 0

@@ -47,6 +47,16 @@ def _log_mean_shares(logits: Floats) -> Floats:
     return scores
 
 
+def published_scores(
+    margins: Floats, rule: Rule, classes: int, shifts: tuple[float, ...] | None
+) -> Floats:
+    """The class scores, with the shifts of a decision rule."""
+    scores = class_scores(margins, rule, classes)
+    if shifts is not None:
+        scores = scores + np.array(shifts)
+    return scores
+
+
 def vote(margins: Floats, classes: int) -> Ints:
     """LIBSVM's rule: the class that wins most pairs, the first one on a tie."""
     count = len(margins)

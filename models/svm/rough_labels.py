@@ -1,16 +1,15 @@
 """Labels from a low precision, for the rows whose error bound shows them to be the exact ones."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
-from ...compute.arrays import Floats, Ints
+from ...compute.arrays import Ints
 from ..columns.encoding import Encoding
 from ..columns.rows import Rows
 from .expansion import IN_DOUBT, Expansion
 from .machines import Rbf
-from .multiclass import Rule
+from .multiclass import Rule, published_scores
 from .packing import suits_int16
 
 # A pass takes over half as long as the next one. Where it leaves many rows in doubt it only adds
@@ -30,10 +29,7 @@ def rough_precisions(machine: Rbf) -> list[type]:
 
 
 class RoughLabels:
-    """Gives each row's class, or IN_DOUBT where rounding could have changed it.
-
-    `shifted_scores` turns margins into scores, for a model whose decision rule shifts them.
-    """
+    """Gives each row's class, or IN_DOUBT where rounding could have changed it."""
 
     def __init__(
         self,
@@ -43,14 +39,14 @@ class RoughLabels:
         dtype: type,
         rule: Rule,
         classes: int,
-        shifted_scores: Callable[[Floats], Floats] | None,
+        shifts: tuple[float, ...] | None,
     ) -> None:
         self._encoding = encoding
         self._machine = machine
         self._dtype = dtype
         self._rule = rule
         self._classes = classes
-        self._shifted_scores = shifted_scores
+        self._shifts = shifts
         self._pause = 0  # tiles still to go without this pass
 
     def __call__(self, rows: Rows) -> Ints:
@@ -66,10 +62,11 @@ class RoughLabels:
 
     def _labels(self, rows: Rows) -> Ints:
         features = self._encoding.encode(rows)
-        if self._shifted_scores is None:
+        if self._shifts is None:
             return self._expansion.certain_labels(features, self._rule, self._classes)
         margins, errors = self._expansion.evaluate(features)
-        scores = np.asfortranarray(self._shifted_scores(margins))  # by column, to reduce quickly
+        scores = published_scores(margins, self._rule, self._classes, self._shifts)
+        scores = np.asfortranarray(scores)  # by column, to reduce quickly
         # Each score is within `errors` of its float64 value, so a lead of twice that is safe.
         is_contender = scores >= (scores.max(axis=1) - 2 * errors)[:, None]
         return np.where(is_contender.sum(axis=1) == 1, scores.argmax(axis=1), IN_DOUBT)

@@ -16,7 +16,7 @@ from ..columns.rows import Rows
 from ..pickling import PickledAsFields
 from .formula import Formula
 from .machines import Linear, Machine, Rbf
-from .multiclass import Rule, class_scores, vote
+from .multiclass import Rule, published_scores, vote
 from .tiles import ROW_GROUP, SMALL_JOB_WORK, THREADS_FROM_WORK, row_work, tile_rows
 
 OVERFLOW = -1  # the label of a row whose scores are not finite
@@ -75,7 +75,7 @@ class Scorer(PickledAsFields):
         """Each row's class index, or OVERFLOW. Always equal to the label that `decide` gives."""
         if is_small_job():
             return self._by_tile(self._exact_labels, rows)
-        first, *later = self._label_passes
+        first, *later = self._label_passes()
         labels = self._by_tile(first, rows)
         for finer in later:
             # A row in doubt has a negative label, and argmin is the quickest way to look for one.
@@ -88,7 +88,7 @@ class Scorer(PickledAsFields):
     def warm(self, row: Rows) -> None:
         """Lay out and compile every precision now, so that no caller waits for that later."""
         self.decide(row)
-        for label_pass in self._label_passes:
+        for label_pass in self._rough_passes:
             self._by_tile(label_pass, row)
 
     # An overflow is reported by its row, so numpy need not warn of it.
@@ -115,10 +115,7 @@ class Scorer(PickledAsFields):
         return self._published(self._margins(rows))
 
     def _published(self, margins: Floats) -> Floats:
-        scores = class_scores(margins, self.rule, self.classes)
-        if self.shifts is not None:
-            scores = scores + np.array(self.shifts)
-        return scores
+        return published_scores(margins, self.rule, self.classes, self.shifts)
 
     def _exact_labels(self, rows: Rows) -> Ints:
         margins = self._margins(rows)
@@ -129,28 +126,28 @@ class Scorer(PickledAsFields):
             return labels
         return np.where(labels == OVERFLOW, OVERFLOW, vote(margins, self.classes))
 
-    @cached_property
     def _label_passes(self) -> list[Callable[[Rows], Ints]]:
         """From the quickest to the exact. Each takes the rows that the one before left in doubt."""
+        return [*self._rough_passes, self._exact_labels]
+
+    @cached_property
+    def _rough_passes(self) -> list[Callable[[Rows], Ints]]:
+        """They do not refer to the scorer, so that a model is freed as soon as it is dropped."""
         if isinstance(self.machine, Linear):
-            return [self._exact_labels]
+            return []
         from .rough_labels import RoughLabels, rough_precisions  # numba is slow to import
 
-        shifted_scores = None
-        if self.shifts is not None:
-            shifted_scores = self._published
-        rough = [
+        return [
             RoughLabels(
                 encoding=self.encoding,
                 machine=self.machine,
                 dtype=dtype,
                 rule=self.rule,
                 classes=self.classes,
-                shifted_scores=shifted_scores,
+                shifts=self.shifts,
             )
             for dtype in rough_precisions(self.machine)
         ]
-        return [*rough, self._exact_labels]
 
     @cached_property
     def _is_by_vote(self) -> bool:

@@ -21,12 +21,17 @@ def evaluate_all(
     models: Sequence[Model], source: Any, options: ReadOptions
 ) -> list[dict[str, Any]]:
     with rereadable(source) as again:
-        return [measure(m, read_test(again, m.schema, m.classes, options)) for m in models]
+        return [measure_once(m, read_test(again, m.schema, m.classes, options)) for m in models]
+
+
+def measure_once(model: Model, test: Dataset) -> dict[str, Any]:
+    """For a caller that scores nothing else, and so would not repay loading compiled code."""
+    with small_job(model.scorer.is_small_job(len(test.rows))):
+        return measure(model, test)
 
 
 def measure(model: Model, test: Dataset) -> dict[str, Any]:
-    with small_job(model.scorer.is_small_job(len(test.rows))):
-        answers, scores = model.scorer.decide(test.rows)
+    answers, scores = model.scorer.decide(test.rows)
     without_overflow(answers)
     drift = Drift.of(model, test.rows, np.ones(len(answers))).summary(model)
     return _summarise(model, test.labels, answers, scores) | drift | test.facts

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import tracemalloc
+import weakref
 
 import numpy as np
 import pytest
@@ -123,6 +124,14 @@ def test_a_folded_linear_model_equals_its_encoding_and_weights(options):
     rows = Rows(np.array([[30, 4e4, 0], [np.nan, 9e4, 2], [70, 1e4, -1], [50, 5e4, np.nan]]))
     expected = model.encoding.encode(rows) @ model.machine.weights + model.machine.intercepts
     np.testing.assert_allclose(model.scorer.margins(rows), expected, atol=1e-12)
+
+
+def test_a_scorer_is_freed_without_waiting_for_the_garbage_collector():
+    _, scorer, rows = fitted(0, 7, 2, 1, 0.1)
+    scorer.warm(rows[:1])
+    reference = weakref.ref(scorer)
+    del scorer
+    assert reference() is None
 
 
 def test_memory_does_not_grow_with_rows_times_vectors():
