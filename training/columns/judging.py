@@ -25,7 +25,7 @@ def judged(data: TrainingSet, folds: Sequence[int], scores: Floats, settings: Se
         labels=data.labels[rows],
         scores=scores,
         weights=data.weights[rows],
-        work=0,
+        price_of_work=0,
         metric=settings.metric,
     )
 
