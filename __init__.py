@@ -4,9 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import Predictor, load, threshold, train
+    from .api import load, threshold, train
     from .errors import DataWarning, SvmserveError
     from .monitoring.api import monitor
+    from .predictor import Predictor
     from .training.estimator import SVC
 
 __version__ = "0.1.0"
@@ -24,6 +25,7 @@ __all__ = [
 _HOMES = {
     "SVC": ".training.estimator",
     "DataWarning": ".errors",
+    "Predictor": ".predictor",
     "SvmserveError": ".errors",
     "monitor": ".monitoring.api",
 }

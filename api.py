@@ -1,36 +1,23 @@
-"""The Python interface: `train`, `threshold`, `load`, and the `Predictor` that they return."""
+"""The Python interface: `train`, `threshold` and `load`, which each return a `Predictor`."""
 
-import math
 import re
 import unicodedata
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from .batch.cluster import joblib_on
-from .compute.arrays import Array, Bools, Floats
-from .errors import DataWarning, InputError
-from .models.card import Card
-from .models.columns.rows import Rows
-from .models.columns.spelling import Label
-from .models.inspection.unusual import BLANK
+from .errors import InputError
 from .models.model import Model
 from .models.store.archives import read_portable
 from .models.store.registry import Registry
-from .models.svm.scorer import without_overflow
+from .predictor import Predictor
 from .tables.cells.notation import Mark
-from .tables.dataset import Roles, read_test, read_training, with_labels
-from .tables.formats.memory import label_column
+from .tables.dataset import Roles, read_test, read_training
 from .tables.inputs import STANDARD_STREAM, is_path, plain_name
-from .tables.reader import read_rows
 from .tables.table import Format, ReadOptions
-from .training.as_classifier import AsClassifier
 from .training.settings import (
     ClassWeight,
     Features,
@@ -43,96 +30,6 @@ from .training.settings import (
     Settings,
     Target,
 )
-
-
-class Predictor(AsClassifier):
-    """A model that answers for a data frame, a 2-D array, or a list of records or of rows."""
-
-    def __init__(self, model: Model) -> None:
-        self.model = model
-
-    def __repr__(self) -> str:
-        return f"<svmserve {self.model.machine.kernel.name} model {self.model.tag}>"
-
-    @property
-    def name(self) -> str:
-        return self.model.name
-
-    @property
-    def version(self) -> int:
-        return self.model.version
-
-    @property
-    def classes(self) -> tuple[Label, ...]:
-        return self.model.classes
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        """The columns that the model reads, in the order that an array must have them."""
-        return self.model.schema.names
-
-    @property
-    def card(self) -> Card:
-        """How the model was made, and how well it did."""
-        return self.model.card
-
-    def predict(self, data: Any) -> Array:
-        """The class of each row."""
-        return self.classes_[without_overflow(self.model.scorer.labels(self._rows(data)))]
-
-    def decision_scores(self, data: Any) -> Floats:
-        """A score for each row and class. The largest is the predicted class's."""
-        return self._scores(self._rows(data))
-
-    def predict_proba(self, data: Any) -> Floats:
-        """A probability for each row and class."""
-        return self.model.probabilities(self._scores(self._rows(data)))
-
-    def unsure(self, data: Any) -> Bools:
-        """Whether each row should go to a person, by the model's `unsure_below`."""
-        return self.model.unsure(self._scores(self._rows(data)))
-
-    def explain(self, data: Any) -> dict[str, list[Any]]:
-        """Why each row got its class, with the keys that `/explain` gives."""
-        rows = self._rows(data)
-        labels = without_overflow(self.model.scorer.labels(rows))
-        found = self.model.explainer.explain(rows, labels)
-        predictions = self.classes_[labels].tolist()
-        return {"predictions": predictions, **found.as_lists(self.model.schema, self.classes)}
-
-    def evaluate(self, data: Any, labels: Any = None) -> dict[str, Any]:
-        """Metrics on a file or data frame that has the target column, or on rows and `labels`."""
-        from .training.assessment.evaluation import measure
-
-        if labels is None:
-            test = read_test(data, self.model.schema, self.classes, ReadOptions())
-        else:
-            rows = read_rows(self.model.schema, data)
-            truth = label_column(labels)
-            test = with_labels(self.model.schema, rows, truth, self.classes, "the data")
-        return measure(self.model, test)
-
-    def _rows(self, data: Any) -> Rows:
-        rows = read_rows(self.model.schema, data)
-        cells = rows.cells.ravel(order="K")
-        # One quick pass shows that a table of numbers has no blank.
-        if self.model.schema.is_numeric and not math.isnan(np.vdot(cells, cells)):
-            return rows
-        inspector = self.model.inspector
-        unknowns = [found for found in inspector.inspect(rows) if found.kind in (BLANK, "unseen")]
-        for warning in inspector.warnings(unknowns):
-            warnings.warn(str(warning), DataWarning, stacklevel=3)
-        return rows
-
-    def _scores(self, rows: Rows) -> Floats:
-        labels, scores = self.model.scorer.decide(rows)
-        without_overflow(labels)
-        return scores
-
-    @cached_property
-    def classes_(self) -> Array:
-        is_uniform = len(set(map(type, self.classes))) == 1
-        return np.array(self.classes, dtype=None if is_uniform else object)
 
 
 def load(model: str | Path, store: str | Path | None = None) -> Predictor:

@@ -39,7 +39,8 @@ MAY_IMPORT = {
         "tables.cells.notation",
     ],
     "batch": ["compute", "errors", "models", "monitoring.log", "tables"],
-    "api": ["batch", "compute", "errors", "models", "monitoring", "tables", "training"],
+    "predictor": ["compute", "errors", "models", "tables", "training"],
+    "api": ["batch", "errors", "models", "monitoring", "predictor", "tables", "training"],
 }
 # The other sub-packages of its own package that each may import.
 MAY_IMPORT_SIBLINGS = {
