@@ -127,8 +127,8 @@ class Server(httpx.Client):
 
 
 @contextmanager
-def serving(store, *options, command=(SVMSERVE, "serve"), cwd=None, stdout=None, **env):
-    port = free_port()
+def serving(store, *options, command=(SVMSERVE, "serve"), cwd=None, stdout=None, port=None, **env):
+    port = port or free_port()
     log = store.parent / f"server-{port}.log"
     with log.open("w") as output:
         process = subprocess.Popen(

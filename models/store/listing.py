@@ -13,8 +13,15 @@ def summaries(registry: Registry) -> list[dict[str, Any]]:
 
 
 def summary(registry: Registry, name: str) -> dict[str, Any]:
+    """Its outline, with each version's date, kernel and metrics."""
+    brief = outline(registry, name)
+    brief["versions"] = [_version(registry, name, version) for version in brief["versions"]]
+    return brief
+
+
+def outline(registry: Registry, name: str) -> dict[str, Any]:
     """A name's aliases and versions, and its canary if it has one. Damage is given as `error`."""
-    versions = [_version(registry, name, version) for version in registry.known_versions(name)]
+    versions = registry.known_versions(name)
     brief: dict[str, Any] = {"model": name, "aliases": {}, "versions": versions}
     try:
         brief["aliases"] = registry.aliases(name)

@@ -10,6 +10,7 @@ from .replies import Reply
 from .requests import Request
 
 _OUR_FILES = Path(__file__).parent / "static"
+_THEME = Path(__file__).parents[2] / "pages" / "theme.css"
 _SWAGGER_FILES = ("swagger-ui-bundle.js", "swagger-ui.css")  # BentoML ships them
 _POLICY = (
     b"default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; "
@@ -32,6 +33,6 @@ async def static(request: Request, file: str) -> Reply:
 def _contents() -> dict[str, bytes]:
     bentoml_files = files("bentoml") / "_internal" / "server" / "static_content"
     contents = {name: (bentoml_files / name).read_bytes() for name in _SWAGGER_FILES}
-    for path in _OUR_FILES.iterdir():
+    for path in (*_OUR_FILES.iterdir(), _THEME):
         contents[path.name] = path.read_bytes()
     return contents

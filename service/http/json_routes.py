@@ -41,6 +41,26 @@ async def score(route: str, request: Request, model: str | None = None) -> Reply
     return Reply([encode_json(_document(call, answer, _fields_by_row(answer)))])
 
 
+async def trial(request: Request, model: str) -> Reply:
+    """All that a version can say of one row. The console asks this on every keystroke."""
+    body = await _read_json(request)
+    envelope = await _open(request, body, Envelope)
+    if len(envelope.instances) != 1:
+        raise InvalidError("A trial takes one row.")
+    version = (await request.engine.catalog.get(model)).model
+    question = Question(
+        is_trial=True,
+        unsure=True,
+        scores=True,
+        probabilities_if_any=True,
+        explanation=version.density is not None,
+    )
+    call = request.new_call(version.tag, question, Instances(envelope.instances, len(body)), None)
+    answer = await request.engine.infer(call)
+    call.ids = None  # they would name no row of the log
+    return json_reply(_document(call, answer, _fields_by_row(answer)))
+
+
 async def feedback(request: Request) -> Reply:
     body = await _read_json(request)
     return json_reply(await _take_feedback(request.engine, await _open(request, body, Feedback)))

@@ -4,16 +4,19 @@ from functools import cache, lru_cache
 from typing import Any, NamedTuple, NotRequired
 
 import msgspec
+import numpy as np
 from pydantic import TypeAdapter
 
 from ... import __version__
 from ...errors import SvmserveError
+from ...models.columns.schema import Schema
 from ...models.columns.spelling import Label
 from ...models.store.description import read_schema
 from ...models.store.registry import Registry, Stamp
 from ..inference.engine import Engine
 from ..inference.errors import Detail
 from ..oip.messages import InferRequest
+from ..oip.tensor_rows import input_metadata
 from ..rows.envelope import Feedback, RowId
 from ..rows.row_types import example_row, object_type, row_type
 from .errors import ErrorReply
@@ -57,12 +60,13 @@ _REPLY_FIELDS: dict[str, Json] = {
 _READINGS = {
     "/models": "Every model, with its versions and aliases",
     "/models/{model}": "A model's schema, metrics and example request",
+    "/status": "Each model's aliases, and each version's traffic since the server started",
     "/livez": "Whether the server is up",
     "/readyz": "Whether the default model is loaded",
     "/v2/models/{model}": "Open Inference Protocol: a model's tensors",
 }
-_MODEL_IN_PATH = {"name": "model", "in": "path", "required": True, "schema": {"type": "string"}}
 _CACHED_ROW_TYPES = 4096
+_LONGEST_EXAMPLE = 4096  # numbers
 
 
 class _Type(NamedTuple):
@@ -73,21 +77,34 @@ class _Type(NamedTuple):
 class _Rows(NamedTuple):
     type: _Type
     example: Json | None
+    tensors: list[Json]  # the same row, as the Open Inference Protocol takes it
+    answers_all: bool  # a model that was imported without --data does not
 
 
 def specification(engine: Engine) -> Json:
     registry = engine.registry
-    document = _Document(engine.settings.max_rows)
-    default_rows = _rows_of(registry, engine.catalog.default or "", "Row")
-    document.add_questions(None, default_rows or _any_rows())
-    for name in registry.names():
-        rows = _rows_of(registry, name, f"Row_{name}")
-        if rows:
-            document.add_questions(name, rows)
+    found = {name: _rows_of(registry, name, f"Row_{name}") for name in registry.names()}
+    by_name = {name: rows for name, rows in found.items() if rows}
+    # The routes that take any model show the default's row, or else name a model for their row.
+    example_model = engine.catalog.default or ""
+    any_rows = _rows_of(registry, example_model, "Row")
+    naming = {}
+    if any_rows is None:
+        any_rows = _any_rows()
+        if by_name:
+            example_model = max(by_name, key=lambda name: by_name[name].answers_all)
+            any_rows = by_name[example_model]._replace(type=any_rows.type)
+            naming = {"model": example_model}
+
+    document = _Document(engine.settings.max_rows, example_model)
+    document.add_questions(None, any_rows, naming)
+    for name, rows in by_name.items():
+        document.add_questions(name, rows, {})
     for path, summary in _READINGS.items():
         document.add_reading(path, summary)
-    document.add_post("/feedback", "Log the true labels of earlier rows", Feedback)
-    document.add_infer()
+    feedback = {**naming, "ids": ["an id from a reply"], "labels": ["its true class"]}
+    document.add_post("/feedback", "Log the true labels of earlier rows", Feedback, feedback)
+    document.add_infer({"inputs": any_rows.tensors})
     return {
         "openapi": "3.1.0",
         "info": {"title": "svmserve", "version": __version__},
@@ -109,12 +126,32 @@ def _rows_of(registry: Registry, reference: str, title: str) -> _Rows | None:
 
 @lru_cache(maxsize=_CACHED_ROW_TYPES)
 def _rows_of_version(registry: Registry, stamp: Stamp, title: str) -> _Rows:
-    schema = read_schema(registry.describe(stamp.name, stamp.version))
-    return _Rows(type=_json_type(row_type(schema, title)), example=example_row(schema))
+    description = registry.describe(stamp.name, stamp.version)
+    schema = read_schema(description)
+    return _Rows(
+        type=_json_type(row_type(schema, title)),
+        example=example_row(schema),
+        tensors=_example_tensors(schema),
+        answers_all=bool(description["temperature"]),
+    )
+
+
+def _example_tensors(schema: Schema) -> list[Json]:
+    if schema.is_numeric:
+        cells = [column.example for column in schema.columns]
+        # A sparse model takes only whole rows, which may be too long to show.
+        values = [cells + [0] * min(schema.sparse_width or 0, _LONGEST_EXAMPLE)]
+    else:
+        values = [np.ravel([each.example]).tolist() for each in schema.columns]
+    return [
+        {**tensor, "shape": [1, tensor["shape"][1]], "data": data}
+        for tensor, data in zip(input_metadata(schema), values, strict=True)
+    ]
 
 
 def _any_rows() -> _Rows:
-    return _Rows(type=_json_type(dict[str, Any] | list[Any]), example=None)
+    any_type = _json_type(dict[str, Any] | list[Any])
+    return _Rows(type=any_type, example=None, tensors=[], answers_all=True)
 
 
 @cache
@@ -130,20 +167,27 @@ def _json_type(python_type: Any) -> _Type:
 
 
 class _Document:
-    def __init__(self, max_rows: int) -> None:
+    def __init__(self, max_rows: int, example_model: str) -> None:
         self.paths: Json = {}
         self.components: Json = {}
         self._max_rows = max_rows
+        self._model_in_path = {
+            "name": "model",
+            "in": "path",
+            "required": True,
+            "schema": {"type": "string"},
+            "example": example_model,
+        }
         self._refusal = self._response("A refusal", _json_type(ErrorReply))
         self._any_answer = _json_type(dict)
 
-    def add_questions(self, name: str | None, rows: _Rows) -> None:
-        """The four scoring routes of a model, or those that take any model."""
+    def add_questions(self, name: str | None, rows: _Rows, naming: Json) -> None:
+        """The scoring routes of a model, or those that take any. `naming` starts each example."""
         prefix = f"/models/{name}" if name else ""
         for route, summary in _SUMMARIES.items():
             body = {"schema": self._request(name, route, rows.type)}
             if rows.example:
-                body["example"] = {"instances": [rows.example]}
+                body["example"] = {**naming, "instances": [rows.example]}
             operation = {
                 "tags": [name or "default model"],
                 "summary": summary,
@@ -157,14 +201,14 @@ class _Document:
         operation = {"tags": ["service"], "summary": summary, "responses": responses}
         self.paths[path] = {"get": operation}
         if "{model}" in path:
-            self.paths[path]["parameters"] = [_MODEL_IN_PATH]
+            self.paths[path]["parameters"] = [self._model_in_path]
 
-    def add_post(self, path: str, summary: str, body: type[msgspec.Struct]) -> Json:
+    def add_post(self, path: str, summary: str, body: type[msgspec.Struct], example: Json) -> Json:
         schemas, components = msgspec.json.schema_components(
             [body], ref_template="#/components/schemas/{name}"
         )
         self.components |= components
-        content = {"application/json": {"schema": schemas[0]}}
+        content = {"application/json": {"schema": schemas[0], "example": example}}
         operation = {
             "tags": ["service"],
             "summary": summary,
@@ -174,12 +218,12 @@ class _Document:
         self.paths[path] = {"post": operation}
         return operation
 
-    def add_infer(self) -> None:
+    def add_infer(self, example: Json) -> None:
         path = "/v2/models/{model}/infer"
         summary = "Open Inference Protocol: answers for tensors"
-        operation = self.add_post(path, summary, InferRequest)
+        operation = self.add_post(path, summary, InferRequest, example)
         operation["responses"]["200"]["content"]["application/octet-stream"] = {}
-        self.paths[path]["parameters"] = [_MODEL_IN_PATH]
+        self.paths[path]["parameters"] = [self._model_in_path]
 
     def _request(self, name: str | None, route: str, row: _Type) -> Json:
         self.components |= row.components

@@ -1,14 +1,17 @@
 """The routes that describe the service and its models. None returns a training row."""
 
 import asyncio
+import time
+from contextlib import suppress
 from typing import Any
 
 from prometheus_client import CONTENT_TYPE_LATEST
 
+from ...errors import NotFoundError, StoreUnavailableError
 from ...models.store.description import read_schema
-from ...models.store.listing import summaries, summary
+from ...models.store.listing import outline, summaries, summary
 from ...models.store.registry import Registry
-from ..observers.exposition import exposition
+from ..observers.exposition import exposition, traffic
 from ..rows.row_types import example_row
 from .errors import HttpError
 from .json_routes import QUESTIONS
@@ -43,9 +46,30 @@ async def list_models(request: Request) -> Reply:
     return json_reply({"default": request.engine.catalog.default, "models": models})
 
 
+async def status(request: Request) -> Reply:
+    """What the console asks every few seconds. It opens no version, and outlasts an outage."""
+    catalog = request.engine.catalog
+    content: dict[str, Any] = {}
+    try:
+        content["models"] = await catalog.ask_store(_outlines, catalog.registry)
+    except StoreUnavailableError as error:
+        content["store_error"] = str(error)
+    content["traffic"] = await asyncio.to_thread(traffic, catalog)
+    content["time"] = time.time()
+    return json_reply(content)
+
+
 async def show_model(request: Request, model: str) -> Reply:
     engine = request.engine
     return json_reply(await engine.catalog.ask_store(_describe, engine.registry, model))
+
+
+def _outlines(registry: Registry) -> list[dict[str, Any]]:
+    outlines = []
+    for name in registry.names():
+        with suppress(NotFoundError):  # it was deleted a moment ago
+            outlines.append(outline(registry, name))
+    return outlines
 
 
 def _describe(registry: Registry, reference: str) -> dict[str, Any]:
@@ -60,6 +84,8 @@ def _describe(registry: Registry, reference: str) -> dict[str, Any]:
         "classes": description["classes"],
         "questions": list(QUESTIONS) if description["temperature"] else _WITHOUT_CALIBRATION,
         "schema": schema,
+        "fields": [column.form() for column in schema.columns],
+        "training_warnings": card.get("warnings", []),
         "settings": card["settings"],
         "metrics": card["metrics"],
         "example": {"instances": [example_row(schema)]},

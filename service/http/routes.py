@@ -33,6 +33,7 @@ def _endpoints() -> Iterator[Endpoint]:
     for route in json_routes.QUESTIONS:
         yield _post(f"/{route}", partial(json_routes.score, route))
         yield _post(f"/models/{{model}}/{route}", partial(json_routes.score, route))
+    yield _post("/models/{model}/trial", json_routes.trial)
     yield _post("/feedback", json_routes.feedback)
 
     for model in ("/v2/models/{model}", "/v2/models/{model}/versions/{version}"):
@@ -43,6 +44,7 @@ def _endpoints() -> Iterator[Endpoint]:
 
     yield _get("/models", overview.list_models)
     yield _get("/models/{model}", overview.show_model)
+    yield _get("/status", overview.status)
     yield _get("/docs.json", overview.openapi)
     yield _get("/metrics", overview.metrics)
     yield _get("/schema.json", None)  # what BentoML's client reads first

@@ -65,6 +65,7 @@ class Question(Struct, frozen=True, kw_only=True):
     unsure: bool = False  # a model whose rule never doubts answers without it
     top_k: int = 0
     ranked_as_text: int = 0  # classes that the transport will rank and spell out by itself
+    is_trial: bool = False  # its rows are made up, so no observer hears of them
 
     def suits(self, model: Model) -> bool:
         if self.probabilities and model.calibration is None:

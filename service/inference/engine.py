@@ -112,7 +112,8 @@ class Engine:
         answered = Answered(
             route=route, calls=calls, inputs=inputs, rows=rows, unusual=unusual, answer=answer
         )
-        for observe in self.observers:
+        observers = () if calls[0].question.is_trial else self.observers
+        for observe in observers:
             try:
                 observe(answered)
             except Exception as error:

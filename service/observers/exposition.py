@@ -9,10 +9,15 @@ from prometheus_client.registry import Collector
 from .. import metrics
 from ..inference.catalog import Catalog
 from ..inference.loaded import LoadedModel
+from .traffic import Traffic, traffic_by_version
 
 
 def exposition(catalog: Catalog) -> bytes:
     return generate_latest(_Everything(catalog))
+
+
+def traffic(catalog: Catalog) -> list[Traffic]:
+    return traffic_by_version(_Everything(catalog).collect())
 
 
 class _Everything(Collector):

@@ -34,7 +34,7 @@ class RequestRecorder:
         """`status` is HTTP's, and `started` is a reading of `time.perf_counter`."""
         seconds = time.perf_counter() - started
         try:
-            if call and call.model:
+            if call and call.model and not call.question.is_trial:
                 count_request(route, status, seconds, call.model.name, call.model.version)
             else:
                 count_request(route, status, seconds)

@@ -1,123 +1,116 @@
-// The console's state: which version is shown, and the row in its form.
+// The console asks the server for its status every few seconds, and shows what the address names.
 
-import { call, key, needsKey } from "./api.js";
-import { answer, field, modelList, percent, snippets } from "./views.js";
+import { addressOf, readAddress } from "./address.js";
+import { call, key } from "./api.js";
+import { announce, byId, element, show } from "./dom.js";
+import { liveVersions } from "./live.js";
+import { record, trafficOf } from "./traffic.js";
+import { showTrial } from "./trial.js";
 
-const $ = (id) => document.getElementById(id);
-const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
-const MANY_COLUMNS = 30;
+const POLL_MS = 2_000;
+const REST_PER_WORK = 5; // a server with many models is asked less often
+const LONGEST_REST_MS = 10_000;
+const MANY_MODELS = 6;
 
-let shown = null;
-let turn = 0; // a reply to an earlier turn is dropped
+let models = [];
+let nextPoll;
 
-function guarded(action) {
-  return async (event) => {
-    event?.preventDefault?.();
-    $("failure").hidden = true;
-    try {
-      await action(event);
-    } catch (error) {
-      $("login").hidden = error.status !== 401;
-      $("failure").textContent = error.status === 401 ? "That is not this server's key." : error.message;
-      $("failure").hidden = false;
-    }
-  };
-}
-
-async function start() {
-  const { models, default: preferred } = await call("models");
-  $("login").hidden = true;
-  if (!models.length) throw new Error("The store has no models yet. Train one with `svmserve train`.");
-  $("models").replaceChildren(...modelList(models, guarded(choose)));
-  $("app").hidden = false;
-  await choose(preferred ?? models[0].model);
-}
-
-async function choose(reference) {
-  const mine = ++turn;
-  const model = await call(`models/${reference}`);
-  if (mine !== turn) return;
-  const { columns, sparse_width: width, target } = model.schema;
-  const [example] = model.example.instances;
-  const fields = width
-    ? [field({ name: "index:value pairs, from 0", kind: "sparse" }, "0:1", 0)]
-    : columns.map((column, at) => field(column, example[column.name], at));
-  shown = { tag: `${model.model}:${model.version}`, model, fields };
-
-  for (const button of $("models").querySelectorAll("button")) button.ariaCurrent = button.value === shown.tag;
-  const metrics = model.metrics.test ?? model.metrics.cv;
-  const quality = metrics ? ` Accuracy ${percent(metrics.accuracy)}, balanced ${percent(metrics.balanced_accuracy)}.` : "";
-  $("title").textContent = shown.tag;
-  $("about").textContent = `${model.kernel === "rbf" ? "An RBF" : "A linear"} SVM that predicts ${target} (${model.classes.length} classes) from ${width ?? columns.length} columns.${quality}`;
-  $("fields").replaceChildren(...fields.map(({ box }) => box));
-  $("fields").className = fields.length > MANY_COLUMNS ? "many" : "";
-  Object.assign($("filter"), { hidden: fields.length <= MANY_COLUMNS, value: "" });
-  await predict();
-}
-
-function readCell({ column, input, say }) {
-  const text = input.value.trim();
-  say("", "");
-  if (column.kind === "sparse") {
-    const pairs = text.split(/\s+/).filter(Boolean).map((pair) => pair.split(":"));
-    if (pairs.every((pair) => pair.length === 2 && pair.every((part) => NUMBER.test(part)))) {
-      return { indices: pairs.map((pair) => Number(pair[0])), values: pairs.map((pair) => Number(pair[1])) };
-    }
-    return say("Write pairs such as 3:0.5 17:1.", "error");
-  }
-  if (!text || column.kind === "category") return text || null;
-  if (NUMBER.test(text) && Number.isFinite(Number(text))) return Number(text);
-  return say("Write a number such as 12.5, or leave it blank.", "error");
-}
-
-function tell(details, kind) {
-  for (const { column, message } of details ?? []) {
-    shown.fields.find((each) => each.column.name === column)?.say(message, kind);
-  }
-}
-
-async function predict() {
-  const mine = ++turn;
-  const { tag, model, fields } = shown;
-  const cells = fields.map(readCell);
-  $("row-error").textContent = "";
-  $("answer").classList.add("stale");
-  if (cells.includes(undefined)) return fields[cells.indexOf(undefined)].input.focus();
-  const row = model.schema.sparse_width ? cells[0] : Object.fromEntries(fields.map(({ column }, at) => [column.name, cells[at]]));
-  const body = { instances: [row] };
-  const code = snippets(new URL(`models/${tag}/predict`, location).href, body, needsKey);
-  for (const [id, text] of Object.entries(code)) $(id).textContent = text;
-
-  const ask = (question) => (model.questions.includes(question) ? call(`models/${tag}/${question}`, body) : null);
+async function poll() {
+  clearTimeout(nextPoll);
+  const started = performance.now();
   try {
-    const replies = await Promise.all(["decision_scores", "predict_proba", "explain"].map(ask));
-    if (mine !== turn) return;
-    tell(replies[0].warnings, "warning");
-    $("answer").replaceChildren(...answer(...replies));
-    $("answer").classList.remove("stale");
+    const onSlow = () => warnOfAge("The server is not answering.");
+    const status = await call("status", { onSlow });
+    if (new URLSearchParams(location.search).has("docs")) return location.replace("docs");
+    models = status.models ?? models;
+    record(status);
+    announce("trouble", status.store_error);
+    document.body.classList.remove("outdated");
+    byId("login").hidden = true;
+    byId("app").hidden = false;
+    render();
   } catch (error) {
-    if (error.status !== 422) throw error;
-    tell(error.details, "error");
-    $("row-error").textContent = error.message;
+    if (error.status === 401) return askForKey();
+    warnOfAge(error.message);
   }
+  const rest = Math.min(REST_PER_WORK * (performance.now() - started), LONGEST_REST_MS);
+  clearTimeout(nextPoll);
+  if (!document.hidden) nextPoll = setTimeout(poll, Math.max(POLL_MS, rest));
 }
 
-$("row").onsubmit = guarded(predict);
-$("login").onsubmit = guarded(() => {
-  key.set($("key").value.trim());
-  return start();
-});
-$("filter").oninput = () => {
-  const wanted = $("filter").value.toLowerCase();
-  for (const { column, box } of shown.fields) box.hidden = !column.name.toLowerCase().includes(wanted);
+function warnOfAge(cause) {
+  announce("trouble", `${cause} This page keeps trying, and what it shows may be out of date.`);
+  document.body.classList.add("outdated");
+}
+
+function askForKey() {
+  const wasAccepted = !byId("app").hidden;
+  const refusal = wasAccepted ? "The server's key has changed." : "That is not this server's key. Give it without quotes.";
+  announce("key-error", key.get() && refusal);
+  announce("trouble", "");
+  key.forget();
+  byId("app").hidden = true;
+  byId("login").hidden = false;
+  byId("key").value = "";
+  byId("key").focus();
+}
+
+function render() {
+  const address = readAddress();
+  if (models.length === 1 && !location.hash) {
+    address.model = models[0].model;
+    history.replaceState(null, "", addressOf(address));
+  }
+  const chosen = models.find(({ model }) => model === address.model);
+  document.title = chosen ? `${chosen.model} · svmserve` : "svmserve";
+  show(byId("title"), chosen?.model ?? "What is live");
+  byId("back").hidden = !chosen || models.length === 1;
+  byId("about").hidden = !chosen;
+  byId("trial").hidden = !chosen;
+  byId("find-model").hidden = chosen || models.length <= MANY_MODELS;
+
+  if (chosen) announce("notice", "");
+  else if (!models.length) announce("notice", "The store has no models yet. Train one with svmserve train, and it will appear here.");
+  else announce("notice", address.model && `The store has no model named ${address.model}.`);
+
+  const wanted = byId("find-model").value.toLowerCase();
+  showModels(chosen ? [chosen] : models.filter(({ model }) => model.toLowerCase().includes(wanted)), !chosen);
+  if (chosen) showTrial(chosen, address);
+}
+
+// Sections are kept from one status to the next, so that a link does not lose the keyboard's focus.
+function showModels(listed, withLinks) {
+  const list = byId("models");
+  const names = JSON.stringify([withLinks, listed.map(({ model }) => model)]);
+  if (list.dataset.names !== names) {
+    list.dataset.names = names;
+    list.replaceChildren(...listed.map(({ model }) => element("section", withLinks && heading(model), element("div.versions"))));
+  }
+  const isRecent = byId("period").value === "recent";
+  listed.forEach((model, at) => show(list.children[at].lastChild, ...liveVersions(model, trafficOf(model.model, isRecent))));
+}
+
+function heading(model) {
+  const link = element("a", model);
+  link.href = addressOf({ model });
+  return element("h2", link);
+}
+
+byId("login").onsubmit = (event) => {
+  event.preventDefault();
+  key.set(byId("key").value.trim());
+  poll();
 };
-for (const button of document.querySelectorAll("[data-copy]")) {
-  button.onclick = () => {
-    // Selected too, since only a secure origin has a clipboard.
-    getSelection().selectAllChildren($(button.dataset.copy));
-    navigator.clipboard?.writeText($(button.dataset.copy).textContent);
-  };
-}
+byId("period").onchange = render;
+byId("find-model").oninput = render;
+onhashchange = () => {
+  const title = byId("title").textContent;
+  render();
+  if (title !== byId("title").textContent) byId("title").focus();
+};
+document.onvisibilitychange = () => {
+  if (!document.hidden && byId("login").hidden) poll();
+};
 
-if (needsKey && !key.get()) $("login").hidden = false;
-else guarded(start)();
+if (key.isLacking()) askForKey();
+else poll();

@@ -1,13 +1,22 @@
-import { call, key, needsKey } from "./api.js";
+import { call, key } from "./api.js";
 
-if (needsKey && !key.get()) {
-  location.replace("./"); // the console asks for it
-} else {
-  const docs = SwaggerUIBundle({
-    spec: await call("docs.json"),
-    dom_id: "#docs",
-    validatorUrl: null,
-    defaultModelsExpandDepth: 0,
-    onComplete: () => needsKey && docs.preauthorizeApiKey("key", key.get()),
-  });
+// The console asks for the key, and then comes back here.
+const askForKey = () => location.replace("./?docs");
+
+async function showDocs() {
+  try {
+    const docs = SwaggerUIBundle({
+      spec: await call("docs.json"),
+      dom_id: "#docs",
+      validatorUrl: null,
+      defaultModelsExpandDepth: 0,
+      onComplete: () => key.get() && docs.preauthorizeApiKey("key", key.get()),
+    });
+  } catch (error) {
+    if (error.status === 401) askForKey();
+    else document.getElementById("docs").textContent = `${error.message} Reload the page to try again.`;
+  }
 }
+
+if (key.isLacking()) askForKey();
+else showDocs();

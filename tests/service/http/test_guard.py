@@ -37,7 +37,16 @@ def test_with_a_key_only_health_and_the_consoles_files_are_open(churn, store):
     with serving(store, "--no-auth", SVMSERVE_API_KEY="secret") as server:
         for path in ("/livez", "/readyz", "/v2/health/live", "/v2/health/ready", "/"):
             assert server.get(path).status_code == 200
-        for path in ("/models", "/metrics", "/docs.json", "/schema.json", "/v2", "/predict", "/x"):
+        for path in (
+            "/models",
+            "/status",
+            "/metrics",
+            "/docs.json",
+            "/schema.json",
+            "/v2",
+            "/predict",
+            "/x",
+        ):
             assert server.get(path).status_code == 401
         server.headers["authorization"] = "Bearer secret"
         assert server.ask(ROW).status_code == 200

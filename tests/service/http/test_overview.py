@@ -2,7 +2,13 @@
 
 import json
 
+import pytest
 from helpers import HOSTILE_NAME, ROW, metric, wait_for
+
+from svmserve.models.store.registry import Registry
+from svmserve.service.http.openapi import specification
+from svmserve.service.inference.engine import Engine
+from svmserve.service.settings import ServiceSettings
 
 
 def test_every_model_describes_itself_with_an_example_that_works(server):
@@ -42,3 +48,34 @@ def test_request_ids_reach_the_reply_and_the_access_log(server):
     (line,) = wait_for(lambda: [x for x in server.log.read_text().splitlines() if "abc-1" in x])
     expected = {"route": "/predict", "status": 200, "model": "churn:1", "rows": 1}
     assert expected.items() <= json.loads(line).items()
+
+
+@pytest.mark.parametrize("default", [None, "churn", "three:1", "sparse"])
+def test_the_docs_examples_work_whatever_the_default_model(server, default):
+    engine = Engine(ServiceSettings(model=default), Registry(server.store))
+    for path, item in specification(engine)["paths"].items():
+        is_of_one_model = path.startswith("/models/") and "{" not in path
+        if is_of_one_model or path == "/feedback":
+            continue
+        for parameter in item.get("parameters", []):
+            path = path.replace("{model}", parameter["example"])
+        if "get" in item:
+            assert server.get(path).is_success, path
+            continue
+        example = item["post"]["requestBody"]["content"]["application/json"]["example"]
+        if default and "instances" in example:
+            example["model"] = default  # this server has another default
+        assert server.post(path, json=example).is_success, path
+
+
+def test_the_status_counts_what_the_metrics_count(server):
+    server.ask(ROW, ROW, model="gaps")
+    server.ask({}, model="gaps")
+    status = server.get("/status").json()
+    assert {"model": "gaps", "aliases": {"production": 1}, "versions": [1]} in status["models"]
+    (traffic,) = [each for each in status["traffic"] if each["model"] == "gaps"]
+    rows = metric(server, "rows_total", model="gaps")
+    requests = metric(server, "request_seconds_count", model="gaps")
+    errors = metric(server, "errors_total", model="gaps")
+    assert traffic["counts"] == {"requests": requests, "errors": errors, "rows": rows}
+    assert (traffic["role"], sum(traffic["classes"].values())) == ("production", rows)

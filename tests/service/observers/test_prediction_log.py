@@ -116,3 +116,20 @@ def test_a_log_that_cannot_be_written_is_refused_at_the_start(store, tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert done.returncode == 1
     assert "cannot be written" in done.stderr and done.stderr.count("\n") == 1
+
+
+def test_a_trial_is_answered_in_full_and_is_neither_logged_nor_counted(server):
+    row = ROW | {"region": "MADE UP"}
+    counted = ("rows_total", "request_seconds_count", "unseen_categories_total")
+    before = [metric(server, name, model="churn") for name in counted]
+    trial = server.ask(row, path="/models/churn/trial").json()
+    assert [metric(server, name, model="churn") for name in counted] == before
+    assert server.ask(row, row, path="/models/churn/trial").status_code == 422
+
+    expected = {}
+    for path in ("/decision_scores", "/predict_proba", "/explain"):
+        expected |= server.ask(row, path=path, ids=[path]).json()
+    logged(server, "predictions", expected.pop("ids"))
+    assert trial == expected
+    files = server.folder.glob("predictions/model=churn/*/*.parquet")
+    assert sum((pd.read_parquet(file).input_region == "MADE UP").sum() for file in files) == 3

@@ -168,3 +168,23 @@ def test_the_boundary_leads_only_if_exact_and_is_left_out_if_it_would_mislead(st
     X = np.random.default_rng(0).normal(size=(400, 2)).repeat(2, axis=1)
     X[:, 1] += np.random.default_rng(1).normal(0, 0.5, 400)
     assert "boundary" not in sections(X, X[:, 1] > X[:, 0])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_table_has_a_report_whose_marks_are_numbers(store, seed):
+    rng = np.random.default_rng(seed)
+    rows = int(rng.choice([6, 25, 120]))
+    labels = np.arange(rows) % rng.choice([2, 2, 3])
+    signal = labels * rng.choice([0, 1, 50]) + rng.normal(size=rows)
+    columns = {
+        "huge": signal * 1e30,
+        "tiny": signal * 1e-120,
+        "offset": signal + 1.7e9,
+        "flag": (signal > 0).astype(int),
+        "gaps": np.where(rng.random(rows) < 0.5, np.nan, signal),
+        "kind": [f"k{value:.0f}" for value in signal % 12],
+    }
+    table = pd.DataFrame(columns).sample(rng.integers(1, 4), axis=1, random_state=seed)
+    options = [{}, {"C": 1, "gamma": 1}, {"C": 1, "kernel": "linear", "unsure_below": 0.99}]
+    trained = svmserve.train(table, labels, name="m", **options[seed % 3 if rows > 6 else 1])
+    assert not re.search(r"\b(nan|inf|None)\b", render(trained.model))
