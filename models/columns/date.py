@@ -100,7 +100,7 @@ class Date(BaseColumn, frozen=True, dict=True, tag="date"):
 
     def _as_text(self, seconds: Array) -> Array:
         if self.utc:
-            return np.asarray(np.datetime_as_string(_moments(seconds), "s", "UTC"))
+            return np.datetime_as_string(_moments(seconds), "s", "UTC")
         if "hour" in self.parts or (seconds % DAY).any():
             return np.datetime_as_string(_moments(seconds), "s")
         return np.datetime_as_string(_moments(seconds), "D")
@@ -119,8 +119,9 @@ def _moments(seconds: Array) -> Array:
 
 def _place_in_period(seconds: Array, date: Date) -> Array:
     """From -1 to 1."""
-    shares: Array = (seconds - date.low) / max(1, date.high - date.low)
-    return 2 * shares.clip(0, 1) - 1
+    shares = (seconds - date.low) / max(1, date.high - date.low)
+    places: Array = 2 * shares.clip(0, 1) - 1
+    return places
 
 
 def _month(seconds: Array, date: Date) -> Array:

@@ -19,6 +19,7 @@ _COSTS = [2.0**power for power in range(-5, 6)]
 _FEW_ROWS_PER_CLASS = 1000  # with fewer, the smallest Cs never win
 _SKIPPED_COSTS = 2
 _USUAL_COST = 1.0
+_SEARCH_SCORES = 4_000_000  # rows times classes, past which C is found on a sample
 _SCOUT_SCORES = 50_000  # held-out rows times classes, on which C is chosen
 _LEAST_GAIN = 0.002  # in the objective, for which a larger C is tried
 
@@ -34,12 +35,15 @@ def select(
         return Additive(encoding, csr(encoding.encode(data.rows)), data, gains)
 
     run.searching(0)
-    model = model_of(data)
-    search = _CostSearch(model, data, settings, run)
-    cost = search.best()
+    sample = run.search_sample(data, _SEARCH_SCORES // data.classes)
+    model = model_of(sample)
+    search = _CostSearch(sample, settings, run)
+    cost = search.best(model)
+    if sample is not data:
+        model = model_of(data)
 
     def scores_of_fold(fold: int) -> Floats:
-        if fold in search.scores:
+        if sample is data and fold in search.scores:
             return search.scores[fold]
         return next(model.path([fold], [cost]))[0]
 
@@ -64,8 +68,7 @@ def select(
 class _CostSearch:
     """Doubles C, from each fit to the next, for as long as that gains."""
 
-    def __init__(self, model: Additive, data: TrainingSet, settings: Settings, run: Run) -> None:
-        self._model = model
+    def __init__(self, data: TrainingSet, settings: Settings, run: Run) -> None:
         self._data = data
         self._settings = settings
         self._run = run
@@ -73,23 +76,23 @@ class _CostSearch:
         self.scores: dict[int, Floats] = {}  # of the best C, by fold
         self.record: list[dict[str, Any]] = []
 
-    def best(self) -> float:
+    def best(self, model: Additive) -> float:
         folds = self._data.folds.first(min(VALIDATION_ROWS, _SCOUT_SCORES / self._data.classes))
         deadline = self._run.search_deadline()
         if folds:
             with suppress(StoppedError), stopping_when(deadline.has_passed):
-                self._climb(folds)
+                self._climb(model, folds)
         if deadline.has_passed():
             self._run.note("The time limit cut the search short.")
         return self._cost
 
-    def _climb(self, folds: list[int]) -> None:
+    def _climb(self, model: Additive, folds: list[int]) -> None:
         data = self._data
         costs = _COSTS
         if len(data) < _FEW_ROWS_PER_CLASS * data.classes:
             costs = _COSTS[_SKIPPED_COSTS:]
         lowest = math.inf
-        for cost, by_fold in zip(costs, self._model.path(folds, costs), strict=True):
+        for cost, by_fold in zip(costs, model.path(folds, costs), strict=True):
             verdict = judged(data, folds, np.concatenate(by_fold), self._settings)
             self.record.append(
                 {"gamma": None, "C": cost, "folds": len(folds), "score": verdict.score}

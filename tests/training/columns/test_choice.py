@@ -11,7 +11,7 @@ from svmserve.models.inspection.drift import Drift
 from svmserve.models.text.tokenizer import hashes_of
 from svmserve.monitoring.drift import MAX_DRIFT, count_rows, drift_by_histograms
 from svmserve.tables.reader import read_rows
-from svmserve.training.columns import vocabularies
+from svmserve.training.columns import linear_search, vocabularies
 from svmserve.training.examples import tickets
 
 
@@ -107,10 +107,13 @@ def test_figures_for_text_that_says_nothing_are_those_of_chance():
     assert svmserve.train(repeated).card["metrics"]["cv"]["roc_auc"] < 0.6
 
 
-def test_much_text_is_read_by_words_alone_and_many_terms_are_cut(monkeypatch):
+def test_much_text_is_read_by_words_alone_cut_to_size_and_searched_on_a_sample(monkeypatch):
     monkeypatch.setattr(vocabularies, "MOST_CHARACTERS_FOR_GRAMS", 1000)
     monkeypatch.setattr(vocabularies, "MOST_TERMS", 100)
+    monkeypatch.setattr(linear_search, "_SEARCH_SCORES", 800)
     model = svmserve.train(tickets(300))
+    assert "sample of 200 rows" in model.card["notes"][1]
+    assert model.card["metrics"]["cv"]["rows"] == 300
     assert model.model.encoding.features == 100
     assert "words and pairs alone" in model.card["notes"][0]
 
