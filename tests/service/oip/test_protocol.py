@@ -109,8 +109,10 @@ def test_a_long_reply(server, client, binary):
         np.testing.assert_allclose(result.as_numpy(name), expected, atol=1e-9)
 
 
-def test_nan_is_a_blank_with_a_warning(client):
-    result = client.infer("blobs", [tensor("x", np.array([[np.nan, 1, 2, 3]]))]).get_response()
+@pytest.mark.parametrize("binary", [True, False])
+def test_nan_is_a_blank_with_a_warning(client, binary):
+    rows = tensor("x", np.array([[np.nan, 1, 2, 3]]), binary)
+    result = client.infer("blobs", [rows]).get_response()
     assert json.loads(result["parameters"]["warnings"])[0]["column"] == "column_1"
 
 
