@@ -58,7 +58,7 @@ def _trained(data: Dataset, settings: Settings, run: Run) -> Model:
     training_set = TrainingSet.of(data, run.rng)
     if settings.scale is None:
         settings = replace(settings, scale="none" if data.schema.sparse_width else "standard")
-    selection, is_automatic = choose(training_set, data.asked_for, settings, run)
+    selection, is_automatic = choose(data, training_set, settings, run)
     data = with_columns_of(selection.encoding.schema, data)
     _note_unvalidated_classes(data, training_set, run)
 

@@ -34,8 +34,9 @@ class Chosen(NamedTuple):
     is_automatic: bool  # or else the model is the textbook's
 
 
-def choose(data: TrainingSet, asked_for: frozenset[str], settings: Settings, run: Run) -> Chosen:
-    """The schema of the chosen encoding may lack columns, but none that the user `asked_for`."""
+def choose(table: Dataset, data: TrainingSet, settings: Settings, run: Run) -> Chosen:
+    """`data` is the table with its folds. The chosen encoding may lack some of their columns."""
+    asked_for = table.asked_for
     if len(plain_columns(data.schema)) == len(data.schema.columns):
         return _select(data, {}, {}, settings, run)
     vocabularies = learn_vocabularies(data, run)
@@ -45,7 +46,11 @@ def choose(data: TrainingSet, asked_for: frozenset[str], settings: Settings, run
     data = data.narrowed(readable)
     plain = learn_encoding(data.schema, data.rows, replace(settings, pca=None), vocabularies)
     gains = screen(data, plain, asked_for, run)
-    data = data.narrowed(gains)
+    if len(gains) < len(table.schema.columns):
+        # Afresh, so that the model is the very one that a table without those columns would get.
+        # Rows that differed only there are now copies, and must share a fold.
+        run.rng = np.random.default_rng(settings.seed)
+        data = TrainingSet.of(with_columns_of(table.schema.narrowed(gains), table), run.rng)
     chosen = _select(data, vocabularies, gains, settings, run)
     if settings.features == "plain" or settings.kernel == "linear":
         return chosen

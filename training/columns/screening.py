@@ -25,8 +25,7 @@ _COST = 0.5
 _SMALL_GAIN = 0.25
 
 # What a block must take off the loss, in standard errors, to stay; and to need no smaller gain.
-_EVIDENCE_FOR_A_NEW_KIND = 2.0
-_EVIDENCE_FOR_THE_REST = 1.0
+_NEEDED_EVIDENCE = 2.0
 _OVERWHELMING_EVIDENCE = 20.0
 _LEAST_SHARE = 0.002  # of the loss, and of a loss too small to matter
 _TINY_LOSS = 0.01
@@ -55,11 +54,11 @@ def screen(data: TrainingSet, plain: Encoding, asked_for: frozenset[str], run: R
     trials = _Trials(data.sample(_SAMPLE_ROWS, run.rng), plain)
     for done, column in enumerate(judged, 1):
         may_go = column.name not in asked_for
-        gains = trials.best_for((column.name,), gains, _EVIDENCE_FOR_A_NEW_KIND, may_go)
+        gains = trials.best_for((column.name,), gains, may_go)
         run.progress("Trying the columns", done / (len(judged) + 1))
     if rest and any(column.name in gains and not column.advances for column in judged):
         may_go = asked_for.isdisjoint(rest) and trials.does_well(gains)
-        gains = trials.best_for(rest, gains, _EVIDENCE_FOR_THE_REST, may_go)
+        gains = trials.best_for(rest, gains, may_go)
     return gains
 
 
@@ -71,16 +70,14 @@ class _Trials:
         self._folds = data.folds.first(_HELD_OUT_SCORES / data.classes)
         self._known: dict[frozenset[tuple[str, float]], Floats] = {}
 
-    def best_for(
-        self, block: Block, gains: dict[str, float], needed: float, may_go: bool
-    ) -> dict[str, float]:
+    def best_for(self, block: Block, gains: dict[str, float], may_go: bool) -> dict[str, float]:
         """`gains` with the block as it is, made smaller, or gone."""
         without = {name: gain for name, gain in gains.items() if name not in block}
         if not without or self._evidence(gains, without) > _OVERWHELMING_EVIDENCE:
             return gains
         smaller = gains | dict.fromkeys(block, _SMALL_GAIN)
         best = min(gains, smaller, key=lambda each: self._losses(each).mean())
-        if may_go and self._evidence(best, without) < needed:
+        if may_go and self._evidence(best, without) < _NEEDED_EVIDENCE:
             return without
         return best
 

@@ -85,10 +85,11 @@ def test_each_kind_is_left_out_where_it_does_not_unless_asked_for():
     assert asked.columns[3:] == ("note", "vector", "came")
 
 
-def test_irrelevant_columns_beside_a_text_are_left_out():
-    table = pd.DataFrame(tickets(400)).join(visits()[["age", "shop"]])
-    model = svmserve.train(table)
+def test_irrelevant_columns_beside_a_text_change_nothing():
+    table = pd.DataFrame(tickets(400))
+    model = svmserve.train(table.join(visits()[["age", "shop"]]))
     assert model.columns == ("message",)
+    assert (model.predict_proba(table) == svmserve.train(table).predict_proba(table)).all()
 
 
 def test_a_weak_text_does_not_cost_the_other_columns_their_kernel():
