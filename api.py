@@ -17,6 +17,7 @@ from .predictor import Predictor
 from .tables.cells.notation import Mark
 from .tables.dataset import Roles, read_test, read_training
 from .tables.inputs import STANDARD_STREAM, is_path, plain_name
+from .tables.streams import rereadable
 from .tables.table import Format, ReadOptions
 from .training.settings import (
     ClassWeight,
@@ -135,6 +136,7 @@ def train(
     from .monitoring.log.location import is_log_of
     from .training.assessment.evaluation import measure_once
     from .training.card import given_options
+    from .training.columns.choice import sure_columns
     from .training.like import Recipe, check_sources, inherit, read_like
     from .training.pipeline import train_model
 
@@ -210,10 +212,13 @@ def train(
         )
         dataset = read_like(original.schema, rows.data, rows.roles, rows.reading, rows.labels)
     test_set = None
-    if test is not None:  # read before training, so that a bad test file costs no time
-        test_set = read_test(test, dataset.schema, dataset.classes, reading)
-    with joblib_on(scheduler) if scheduler else nullcontext():
-        model = train_model(dataset, settings, progress)
+    with rereadable(test) as test_source:
+        if test is not None:  # read before training, so that a bad test file costs no time
+            test_set = read_test(test_source, sure_columns(dataset), dataset.classes, reading)
+        with joblib_on(scheduler) if scheduler else nullcontext():
+            model = train_model(dataset, settings, progress)
+        if test_set is not None and test_set.schema != model.schema:
+            test_set = read_test(test_source, model.schema, dataset.classes, reading)
 
     card = model.card.copy()
     card["options"] = given_options(roles, reading, settings, settings.policy)

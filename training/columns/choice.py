@@ -106,6 +106,14 @@ def _with_gains(plain: Encoding, gains: Gains) -> Encoding:
     return replace(plain, scale=plain.scale * by_column.repeat(np.diff(plain.schema.starts)))
 
 
+def sure_columns(table: Dataset) -> Schema:
+    """Without the columns that have yet to earn their place, unless those are all that it has."""
+    names = {*plain_columns(table.schema), *table.asked_for} & set(table.schema.names)
+    if not names:
+        return table.schema
+    return table.schema.narrowed(names)
+
+
 def with_columns_of(schema: Schema, data: Dataset) -> Dataset:
     """Without the columns that `schema` lacks, and with the reason among its facts."""
     if schema.names == data.schema.names:

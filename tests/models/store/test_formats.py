@@ -21,4 +21,5 @@ def test_an_old_store_opens_whole(store):
         assert model.predict(rows).tolist() == then["predictions"]
         np.testing.assert_allclose(model.predict_proba(rows), then["probabilities"], atol=1e-6)
         np.testing.assert_allclose(model.explain(rows)["typicality"], then["typicality"], atol=1e-4)
+        assert model.unsure(rows).tolist() == then.get("unsure", [False] * len(rows))
         assert tag in render(model.model)

@@ -85,6 +85,15 @@ def test_each_kind_is_left_out_where_it_does_not_unless_asked_for():
     assert asked.columns[3:] == ("note", "vector", "came")
 
 
+def test_a_test_set_is_read_by_the_columns_that_stay():
+    table = visits()[["came", "note", "vector"]].join(people(400))
+    for test in (table, people(400)):
+        model = svmserve.train(table, kernel="linear", test=test)
+        assert model.card["metrics"]["test"] == model.evaluate(people(400))
+    model = svmserve.train(visits(), kernel="linear", test=visits(seed=1))
+    assert model.card["metrics"]["test"] == model.evaluate(visits(seed=1))
+
+
 def test_irrelevant_columns_beside_a_text_change_nothing():
     table = pd.DataFrame(tickets(400))
     model = svmserve.train(table.join(visits()[["age", "shop"]]))
