@@ -50,6 +50,7 @@ def train(
     promote: bool = False,
     # Retraining
     like: str | None = None,
+    reset: str | Sequence[str] = (),
     log: str | Path | None = None,
     labels: Any = None,
     id: str = "id",
@@ -65,11 +66,11 @@ def train(
     group: str | None = None,
     time: str | None = None,
     # The search
-    features: Features = "auto",
-    kernel: KernelName = "auto",
+    features: Features | None = None,
+    kernel: KernelName | None = None,
     metric: Metric | None = None,
     budget: int | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     time_limit: float | None = None,
     scheduler: str | None = None,
     # The textbook model
@@ -108,6 +109,7 @@ def train(
         store: The folder or s3:// URL of the models.
         promote: Put the new version in production.
         like: A version whose name, columns and options to reuse, where no others are given.
+        reset: Options of `like` not to reuse, such as "C".
         log, labels, id, since: With `like`, also learn from a log, as `monitor` reads it.
         drop: Columns to leave out.
         number, category, text, date, vector: Columns to use as that kind, whatever they look like
@@ -115,11 +117,11 @@ def train(
         weight: The column of row weights.
         group: Rows that share this column's value share a fold.
         time: Tune, calibrate and report only on rows that are later by this column.
-        features: "learned" or "plain", or "auto" for whichever does better on the folds.
-        kernel: "rbf" or "linear", or "auto" for whichever does better on the folds.
+        features: "learned" or "plain"; by default "auto", whichever does better on the folds.
+        kernel: "rbf" or "linear"; by default "auto", whichever does better on the folds.
         metric: What the search optimises: log loss, or accuracy for the textbook model.
         budget: The number of landmarks of an RBF model.
-        seed: For the folds, samples and landmarks.
+        seed: For the folds, samples and landmarks; 0 by default.
         time_limit: Seconds, after which to stop searching.
         scheduler: The address of a Dask scheduler to search on.
         C, gamma, sigma, scale, loss, multiclass, pca, whiten: Any of these gives the textbook
@@ -141,11 +143,11 @@ def train(
     from .training.pipeline import train_model
 
     settings = Settings(
-        features=features,
-        kernel=kernel,
+        features="auto" if features is None else features,
+        kernel="auto" if kernel is None else kernel,
         metric=metric,
         budget=budget,
-        seed=seed,
+        seed=0 if seed is None else seed,
         time_limit=time_limit,
         C=C,
         gamma=gamma,
@@ -191,10 +193,15 @@ def train(
             log = data
             data = None
         name = name or original.name
-        roles, reading, settings = inherit(original, Recipe(roles, reading, settings), data)
+        # A default that is spelt out replaces the original's value, as any other does.
+        spelt_out = {"features": features, "kernel": kernel, "seed": seed}
+        replaced = [option for option, value in spelt_out.items() if value is not None]
+        roles, reading, settings = inherit(
+            original, Recipe(roles, reading, settings), data, reset=[*_listed(reset), *replaced]
+        )
     elif not name and is_path(data):
         name = _slug(str(data))
-    check_sources(data, like=like, log=log, labels=labels, since=since)
+    check_sources(data, like=like, reset=reset, log=log, labels=labels, since=since)
     if name:
         registry.check_can_add(name)
 

@@ -23,6 +23,7 @@ _CHOICE = {name: Choice(values) for name, values in CHOICES.items()}
 @option("--test", metavar="FILE", help="A labelled file to measure the model on.")
 @options.promote
 @option("--like", metavar="MODEL", help="Reuse this version's name, columns and options.")
+@option("--reset", metavar="OPTION", multiple=True, help="With --like: do not reuse this option.")
 @option("--log", metavar="FOLDER|URL", help="With --like: learn from this log's labelled rows.")
 @options.labelling
 @option("--drop", metavar="COLUMN", multiple=True, help="Leave this column out.")
@@ -34,8 +35,8 @@ _CHOICE = {name: Choice(values) for name, values in CHOICES.items()}
 @option("--weight", metavar="COLUMN", help="The column of row weights.")
 @option("--group", metavar="COLUMN", help="Rows that share this column share a fold.")
 @option("--time", metavar="COLUMN", help="Validate only on rows that are later by this column.")
-@option("--features", type=_CHOICE["features"], default="auto", help="auto: the better kind.")
-@option("--kernel", type=_CHOICE["kernel"], default="auto", help="auto: RBF only if it is better.")
+@option("--features", type=_CHOICE["features"], help="[default: auto, the better kind]")
+@option("--kernel", type=_CHOICE["kernel"], help="[default: auto, RBF only if it is better]")
 @option("-C", "C", type=float, help="The cost of errors; inf allows none.")
 @option("--gamma", type=float, help="The RBF kernel is exp(-gamma d^2).")
 @option("--sigma", type=float, help="The RBF width: gamma = 1/(2 sigma^2).")
@@ -48,7 +49,7 @@ _CHOICE = {name: Choice(values) for name, values in CHOICES.items()}
 @option("--pca", type=int, help="Project onto this many principal components.")
 @option("--whiten", is_flag=True, help="Give each component variance 1.")
 @option("--budget", type=int, help="Build the RBF model on this many landmarks.")
-@option("--seed", default=0, help="For the folds and samples.")
+@option("--seed", type=int, help="For the folds and samples. [default: 0]")
 @option("--time-limit", type=float, help="Seconds, after which to stop searching.")
 @options.scheduler
 @options.reading
@@ -63,7 +64,8 @@ def train(file: str | None, id_column: str, as_json: bool, **given: Any) -> None
     if file is None and given["log"] is None:
         raise UsageError("Give a FILE to learn from, or --like and --log.")
     threshold.checked_policy(given)
-    settings = {field.name: given[field.name] for field in fields(Settings) if field.name in given}
+    names = [field.name for field in fields(Settings)]
+    settings = {name: given[name] for name in names if given.get(name) is not None}
     try:
         Settings(**settings).resolved()
     except InputError as error:

@@ -5,6 +5,7 @@ from typing import Any
 
 from click import BadParameter, Choice, argument, command, confirm, option
 
+from ..models.store.layout import check_name
 from ..models.store.listing import summaries
 from ..models.store.registry import PRODUCTION, SHADOW, Registry
 from ..training.settings import CHOICES
@@ -129,8 +130,14 @@ def promote(
 @options.json
 def rollback(name: str, store: str | None, as_json: bool) -> None:
     """End a canary or shadow, or else undo the last promotion to production."""
-    version = Registry(store).rollback(name)
-    announce(name, version, "is in production", as_json, alias=PRODUCTION)
+    registry = Registry(store)
+    check_name(name)
+    before = registry.aliases(name)[PRODUCTION]
+    version = registry.rollback(name)
+    outcome = f"is in production, in place of {name}:{before}"
+    if version == before:
+        outcome = "stays in production, now without a canary or shadow"
+    announce(name, version, outcome, as_json, alias=PRODUCTION)
 
 
 @command()

@@ -23,12 +23,17 @@ class Thresholds:
 
 
 def find_alerts(
-    name: str, versions: Sequence[VersionResult], production: int, thresholds: Thresholds
+    name: str,
+    versions: Sequence[VersionResult],
+    thresholds: Thresholds,
+    *,
+    production: int,
+    canary: int | None,
 ) -> list[Alert]:
     """A threshold that cannot be checked is an alert too, or a broken log would look healthy."""
     if thresholds == Thresholds():
         return []
-    serving = [each for each in versions if each.version == production or "canary" in each.roles]
+    serving = [each for each in versions if each.version in (production, canary)]
     if not serving:
         message = f"{name}:{production} is in production, and has no rows in the log."
         return [Alert(kind="silence", version=production, message=message)]

@@ -1,6 +1,6 @@
 """A canary against production.
 
-Only requests that either side could have been given are compared, and only over the minutes in
+Only requests that either side could have been given are compared, and only over the time in
 which the canary ran. Otherwise an easier week, or a batch job, would pass for a better model.
 """
 
@@ -11,6 +11,8 @@ from typing import Literal
 from ..compute.intervals import Interval, difference_interval
 from .results import Comparison, Side
 from .tally import Counted, Outcomes
+
+_HOUR = 60  # in minutes
 
 
 class Sides:
@@ -37,15 +39,18 @@ class Sides:
         if version is None or version not in canaries:
             return None
         period = range(min(canaries[version]), max(canaries[version]) + 1)
+        # A canary may have been ended and started again, so hours without its rows do not count.
+        hours = {minute // _HOUR for minute in canaries[version]}
+        shared = {minute for minute in period if minute // _HOUR in hours}
         rivals = [
-            _side(rival, minutes, period)
+            _side(rival, minutes, shared)
             for rival, minutes in self._by_role["production"].items()
             if rival != version
         ]
         production = max(rivals, key=lambda side: side.rows, default=None)
         if production is None or not production.rows:
             return None
-        canary = _side(version, canaries[version], period)
+        canary = _side(version, canaries[version], shared)
         difference, interval = _difference(canary, production)
         return Comparison(
             start=datetime.fromtimestamp(60 * period.start, UTC),
@@ -58,10 +63,10 @@ class Sides:
         )
 
 
-def _side(version: int, minutes: dict[int, Outcomes], period: range) -> Side:
+def _side(version: int, minutes: dict[int, Outcomes], shared: set[int]) -> Side:
     total = Outcomes()
     for minute, outcomes in minutes.items():
-        if minute in period:
+        if minute in shared:
             total.add(outcomes)
     return Side(version=version, **total.accuracy_fields())
 

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ..compute.arrays import Ints
+from ..compute.arrays import Array, Ints
 from ..errors import InputError
 from ..models.columns.schema import Schema
-from ..models.columns.spelling import Label
+from ..models.columns.spelling import Label, normal_spelling
 from ..models.model import Model
 from ..tables.cells.conversion import as_text, from_values
 from ..tables.collect import join, parse_all
@@ -24,11 +24,13 @@ from ..tables.names import listed
 from ..tables.reader import Reader
 from ..tables.sources import open_table, parts_of
 from ..tables.table import ReadOptions
-from .labels import NO_LABEL, LabelFile, Labels, label_meanings, read_labels
+from .labels import NO_LABEL, LabelFile, Labels, hash_ids, label_meanings, read_labels
 from .log.location import LogLocation
-from .log.reader import map_tables, sparse_features
-from .log.records import INPUT_PREFIX, SPARSE_INDICES, SPARSE_VALUES, TIME, input_columns
+from .log.reader import map_tables, rows_of, sparse_features
+from .log.records import INPUT_PREFIX, TIME, input_columns, input_names
 from .periods import start_of
+
+_ROUNDING = 1e-6  # a number may have passed through float32 on its way to a server
 
 log = logging.getLogger(__name__)
 
@@ -64,10 +66,10 @@ def read_examples(
         plainly = ReadOptions(missing=reading.missing)
         file = LabelFile(source=labels, id_column=id_column, target=schema.target, reading=plainly)
     known = read_labels(location, model.name, since=start, file=file)
-    parts = [_logged_part(model, location, known, start)]
+    table = _logged_part(model, location, known, start)
     if earlier is not None:
-        parts = [*_file_parts(model, earlier, reading), *parts]
-    table = _joined(parts)
+        first = _joined(list(_file_parts(model, earlier, reading, id_column)))
+        table = _joined([_not_in_log(model, first, table), table])
 
     roles = replace(
         roles,
@@ -95,9 +97,7 @@ def _logged_part(
     model: Model, location: LogLocation, known: Labels, since: datetime | None
 ) -> pa.Table:
     """The last row of each labelled id, since a repeat could land on both sides of a fold."""
-    inputs = [INPUT_PREFIX + name for name in model.schema.names]
-    if model.schema.sparse_width:
-        inputs = [SPARSE_INDICES, SPARSE_VALUES]
+    inputs = input_names(model.schema)
     texts = pa.array(known.texts, pa.string())
 
     def labelled(table: pa.Table) -> pa.Table:
@@ -120,29 +120,59 @@ def _logged_part(
             "send feedback, or give a file of labels."
         )
     table = _joined(parts).sort_by("time")
-    return table.take(_last_of_each(table["id"].combine_chunks())).drop_columns("id")
+    return table.take(_last_of_each(_id_hashes(table)))
 
 
-def _last_of_each(ids: pa.Array) -> Ints:
-    codes = ids.dictionary_encode().indices.to_numpy()
-    _, from_end = np.unique(codes[::-1], return_index=True)
-    return np.sort(len(codes) - 1 - from_end)
+def _last_of_each(hashes: Array) -> Ints:
+    _, from_end = np.unique(hashes[::-1], return_index=True)
+    return np.sort(len(hashes) - 1 - from_end)
 
 
-def _file_parts(model: Model, source: Any, reading: ReadOptions) -> Iterator[pa.Table]:
+def _not_in_log(model: Model, rows: pa.Table, logged: pa.Table) -> pa.Table:
+    """Without the rows that the log has again, with the same id and the same inputs.
+
+    The id alone would not show that, as a file and a caller may each count their rows from 1.
+    """
+    _, candidates, twins = np.intersect1d(_id_hashes(rows), _id_hashes(logged), return_indices=True)
+    if not len(candidates):
+        return rows
+    own_cells = rows_of(model, rows.take(candidates)).cells
+    logged_cells = rows_of(model, logged.take(twins)).cells
+    is_same = np.isclose(own_cells, logged_cells, rtol=_ROUNDING, atol=0, equal_nan=True)
+    repeats = candidates[is_same.all(axis=1)]
+    if len(repeats):
+        log.info("Rows of the file that the log has too, and which count once: %d.", len(repeats))
+    return rows.take(np.delete(np.arange(rows.num_rows), repeats))
+
+
+def _id_hashes(table: pa.Table) -> Array:
+    return hash_ids(table["id"].combine_chunks())
+
+
+def _file_parts(
+    model: Model, source: Any, reading: ReadOptions, id_column: str
+) -> Iterator[pa.Table]:
     """A file's rows as the log would hold them, so that its own notation is left behind."""
     schema = model.schema
     for part in parts_of(source):
         with open_table(part, reading, schema) as table:
-            reader = Reader.match(schema, table, keep=[schema.target])
+            keep = [schema.target]
+            has_ids = normal_spelling(id_column) in map(normal_spelling, table.names)
+            if has_ids:
+                keep.append(id_column)
+            reader = Reader.match(schema, table, keep=keep)
             chunks = parse_all(table, reader.wanted)
         for chunk in chunks:
             parsed = reader.convert(chunk, allow_blank=True)
             if parsed.errors:
                 raise InputError(f"{table.source}: {next(iter(parsed.errors.values()))}.")
+            ids = pa.nulls(len(parsed.rows), pa.string())
+            if has_ids:
+                ids = as_text(chunk.columns[reader.kept[1]])
             yield pa.table(
                 {
                     "time": pa.array(np.zeros(len(parsed.rows), np.int64), TIME),
+                    "id": ids,
                     "label": as_text(chunk.columns[reader.kept[0]]),
                     **input_columns(schema, parsed.rows, partial(reader.originals, chunk)),
                 }

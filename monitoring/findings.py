@@ -59,7 +59,11 @@ def examine(
             found.roles.append("canary")
         versions[version] = found
 
-    shown = versions.get(aliases[PRODUCTION])
+    production = aliases[PRODUCTION]
+    alerts = find_alerts(
+        name, list(versions.values()), thresholds, production=production, canary=canary_version
+    )
+    shown = versions.get(production)
     if shown is None and days:
         shown = versions[days[-1].version]
     findings = Findings(
@@ -71,7 +75,7 @@ def examine(
         days=days,
         canary=sides.compare(canary_version),
         max_drift=max_drift,
-        alerts=find_alerts(name, list(versions.values()), aliases[PRODUCTION], thresholds),
+        alerts=alerts,
     )
     if shown is not None:
         findings.drift_version = shown.version

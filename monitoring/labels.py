@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..compute.arrays import Array, Ints
-from ..compute.compiler import compiled
+from ..compute.compiler import compiled, subroutine
 from ..errors import InputError
 from ..models.columns.spelling import Label, cell_text, normal_spelling
 from ..tables.cells.conversion import as_text, distinct, text_of_values
@@ -30,6 +30,9 @@ NO_LABEL = -1
 _FILE_TIME = np.iinfo(np.int64).max  # a file's labels overrule any feedback
 _FNV_OFFSET = np.uint64(0xCBF29CE484222325)
 _FNV_PRIME = np.uint64(0x100000001B3)
+_POINT = ord(".")
+_ZERO = ord("0")
+_NINE = ord("9")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,6 +125,7 @@ def label_meanings(
 
 
 def hash_ids(ids: pa.Array) -> Array:
+    """17.0 is the id 17, since pandas writes it so in a column that has a blank."""
     texts = ids.cast(pa.large_string())
     _, offsets, characters = texts.buffers()
     starts = np.frombuffer(offsets, np.int64, len(texts) + 1, offset=8 * texts.offset)
@@ -134,10 +138,22 @@ def _fnv_hashes(starts: Ints, characters: Array) -> Array:
     hashes = np.empty(len(starts) - 1, np.uint64)
     for row in range(len(hashes)):
         value = _FNV_OFFSET
-        for at in range(starts[row], starts[row + 1]):
+        for at in range(starts[row], _end_of_id(characters, starts[row], starts[row + 1])):
             value = (value ^ np.uint64(characters[at])) * _FNV_PRIME
         hashes[row] = value
     return hashes
+
+
+@subroutine
+def _end_of_id(characters: Array, start: int, end: int) -> int:
+    """Before the ".0" of a whole number, and otherwise `end`."""
+    point = end - 2
+    if point <= start or characters[point] != _POINT or characters[point + 1] != _ZERO:
+        return end
+    for at in range(start, point):
+        if not _ZERO <= characters[at] <= _NINE:
+            return end
+    return point
 
 
 def _joined(parts: list[Any]) -> Array:

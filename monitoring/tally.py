@@ -115,7 +115,7 @@ class RowCounter:
         sums = Drift()
         if model is not None:
             sampled = np.random.default_rng(0).permutation(table.num_rows)[:_DRIFT_ROWS]
-            sample = rows_of(model.schema, table.take(sampled))
+            sample = rows_of(model, table.take(sampled))
             weight = table.num_rows / len(sampled)
             tally.histograms = count_rows(model, sample, weight)
             sums = Drift.of(model, sample, np.full(len(sampled), weight))

@@ -1,7 +1,7 @@
 """Training a successor to a version: with its options, on its columns, for its callers."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 from msgspec import structs
 
-from ..errors import InputError
+from ..errors import InputError, did_you_mean
 from ..models.columns.schema import Column, Schema
 from ..models.columns.spelling import normal_spelling
 from ..models.model import Model
@@ -26,6 +26,8 @@ from .settings import Policy, Settings
 
 # What a column has learnt about its callers and their files, which new rows may not show again.
 _KEPT_FIELDS = ("blanks", "unit", "day_first")
+_RESETTABLE = {"weight", "group", "time", "missing", "format", "sheet", "separator", "encoding"}
+_RESETTABLE |= {field.name for field in fields(Settings) + fields(Policy)} - {"policy"}
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +38,9 @@ class Recipe(NamedTuple):
     settings: Settings
 
 
-def check_sources(data: Any, *, like: Any, log: Any, labels: Any, since: Any) -> None:
+def check_sources(data: Any, *, like: Any, reset: Any, log: Any, labels: Any, since: Any) -> None:
+    if reset and like is None:
+        raise InputError("--reset names an option not to inherit, so it needs --like.")
     if log is not None and like is None:
         raise InputError("To learn from a log, name the model whose log it is with --like.")
     if log is None and (labels is not None or since is not None):
@@ -45,9 +49,13 @@ def check_sources(data: Any, *, like: Any, log: Any, labels: Any, since: Any) ->
         raise InputError("Give a table to learn from, or --like and --log.")
 
 
-def inherit(original: Model, given: Recipe, source: Any) -> Recipe:
-    """The `given` options, and those of the original that they neither replace nor contradict."""
-    options = _options_of(original)
+def inherit(original: Model, given: Recipe, source: Any, *, reset: Iterable[str]) -> Recipe:
+    """The `given` options, and those of the original that they neither replace nor contradict.
+
+    The options that `reset` names are not inherited.
+    """
+    unwanted = set(map(_option_name, reset))
+    options = {name: value for name, value in _options_of(original).items() if name not in unwanted}
     # The other roles show in the schema, which does not tell that spellings were kept apart.
     still_read = {*original.schema.names, original.schema.target} - _named_in(given.roles)
     exact = [name for name in options.get("category", ()) if name in still_read]
@@ -59,7 +67,9 @@ def inherit(original: Model, given: Recipe, source: Any) -> Recipe:
         time=given.roles.time or options.get("time"),
     )
 
-    reading: dict[str, Any] = {"missing": original.schema.missing}
+    reading: dict[str, Any] = {}
+    if "missing" not in unwanted:
+        reading["missing"] = original.schema.missing
     old_file = original.card["data"].get("file")
     if old_file and is_path(source) and PurePath(old_file).suffixes == PurePath(source).suffixes:
         reading |= _own_options(ReadOptions, options)
@@ -83,6 +93,15 @@ def read_like(
         whole.sparse.resize(whole.sparse.shape[0], original.width + original.first_index)
     data = dataset_of(whole, source, roles, reading, has_labels=labels is not None)
     return replace(data, schema=_for_callers_of(original, data.schema, is_file=is_path(source)))
+
+
+def _option_name(spelling: str) -> str:
+    """From its spelling in Python or in the command."""
+    name = spelling.lstrip("-").replace("-", "_")
+    if name not in _RESETTABLE:
+        hint = did_you_mean(name, _RESETTABLE)
+        raise InputError(f"{spelling!r} is no option that can be reset{hint}.")
+    return name
 
 
 def _options_of(model: Model) -> dict[str, Any]:

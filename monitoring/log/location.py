@@ -5,13 +5,14 @@ processes can share a log without a lock, and a reader never meets half a file.
 """
 
 import os
+import re
 import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -24,7 +25,9 @@ from ...tables.inputs import is_path, locate_path, storage_failures_as
 
 Kind: TypeAlias = Literal["predictions", "feedback"]
 
+_BUCKET_URL = re.compile("s3://[^/]")
 _SUFFIX = ".parquet"
+_MARKER = "_svmserve_log"  # a bucket has no empty folders to show a log without rows
 
 
 class LogUnavailableError(SvmserveError):
@@ -43,11 +46,12 @@ class LogLocation:
     def check_writable(self) -> None:
         """Raise now what writing would raise later. This creates a folder, but never a bucket."""
         if not self._is_local:
-            self.write("_svmserve_log", b"")
+            self.write(_MARKER, b"")
             return
+        folder = Path(self._root, "predictions")
         with self._reporting("written"):
-            Path(self._root).mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=self._root).close()
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
 
     def holds(self, kind: Kind, name: str) -> bool:
         return self._exists(f"{self._root}/{_model_folder(kind, name)}")
@@ -74,10 +78,10 @@ class LogLocation:
     def files(self, kind: Kind, name: str, *, first_day: date = date.min) -> dict[str, int]:
         """The size of each of a model's files by its path, oldest first."""
         self._system.invalidate_cache()
-        if not self._exists(self._root):
-            raise InputError(f"There is no log at {self.name}.")
         if not self.holds(kind, name):
-            return {}
+            if any(self._exists(f"{self._root}/{entry}") for entry in (*get_args(Kind), _MARKER)):
+                return {}
+            raise InputError(f"There is no log at {self.name}: name what --log-to was given.")
         sizes = {}
         with self._reporting("read"):
             # Day by day, so that a look at the last day does not list years of files.
@@ -130,5 +134,5 @@ def _model_folder(kind: Kind, name: str) -> str:
 
 def _is_folder_or_bucket(location: str) -> bool:
     if URL_SCHEME.match(location):
-        return location.startswith("s3://")
+        return bool(_BUCKET_URL.match(location))
     return bool(location)

@@ -15,7 +15,7 @@ from ...compute.arrays import Sparse, csr
 from ...compute.threads import parallel_map
 from ...errors import InputError
 from ...models.columns.rows import Rows
-from ...models.columns.schema import Schema
+from ...models.model import Model
 from ...tables.reader import Reader
 from ...tables.sources import open_table
 from ...tables.table import ReadOptions
@@ -28,6 +28,7 @@ from .records import (
     SPARSE_INDICES,
     SPARSE_VALUES,
     TIME,
+    input_names,
 )
 
 Result = TypeVar("Result")
@@ -67,17 +68,23 @@ def map_tables(
             yield from results
 
 
-def inputs_of(table: pa.Table) -> pa.Table:
+def _inputs_of(table: pa.Table) -> pa.Table:
     """The logged inputs, under the names that the model has for them."""
     logged = [name for name in table.column_names if name.startswith(INPUT_PREFIX)]
     return pa.table({name.removeprefix(INPUT_PREFIX): table[name] for name in logged})
 
 
-def rows_of(schema: Schema, table: pa.Table) -> Rows:
+def rows_of(model: Model, table: pa.Table) -> Rows:
     """Logged rows as their version read them."""
+    schema = model.schema
+    if not set(input_names(schema)) <= set(table.column_names):
+        raise InputError(
+            f"The log's rows of {model.tag} lack columns that this store's {model.tag} reads: "
+            "name the store that answered them."
+        )
     if schema.sparse_width:
         return Rows.from_sparse(sparse_features(table, schema.sparse_width))
-    with open_table(inputs_of(table), ReadOptions(), schema) as opened:
+    with open_table(_inputs_of(table), ReadOptions(), schema) as opened:
         reader = Reader.match(schema, opened)
         return reader.read(next(opened.pieces(reader.positions))).rows
 

@@ -78,6 +78,12 @@ def prediction_table(
     return pa.table(columns | input_columns(model.schema, rows, originals))
 
 
+def input_names(schema: Schema) -> list[str]:
+    if schema.sparse_width:
+        return [SPARSE_INDICES, SPARSE_VALUES]
+    return [INPUT_PREFIX + name for name in schema.names]
+
+
 def input_columns(schema: Schema, rows: Rows, originals: Originals) -> dict[str, pa.Array]:
     columns = {}
     for name, values in schema.decode(rows, originals).items():

@@ -13,6 +13,7 @@ from scipy import sparse
 import svmserve
 from svmserve.errors import InputError
 from svmserve.models.store.registry import Registry
+from svmserve.monitoring.log.location import LogLocation
 
 
 @pytest.fixture
@@ -66,6 +67,13 @@ def test_the_latest_label_counts_and_a_file_overrules_feedback(model):
     assert found["accuracy"] == pytest.approx(2 / 3)
     frame = pd.DataFrame({"id": [1.0, 2.0, 3.0, 4.0], "outcome": right})
     assert svmserve.monitor("churn", "log", labels=frame)["versions"][0]["accuracy"] == 1
+
+
+def test_a_whole_number_is_the_same_id_with_a_decimal_point(model):
+    log_rows("log", model, people(5).assign(id=["10", "2.0", "v3", "4", "5.0"]))
+    Path("truth.csv").write_text("id,label\n10.0,no\n2,no\nv3.0,no\n40,no\n5.0,no\n")
+    found = svmserve.monitor("churn", "log", labels="truth.csv")
+    assert (found["versions"][0]["labelled"], found["unmatched_labels"]) == (3, 2)
 
 
 @pytest.mark.parametrize("rows", [1, 12, 60, 20_000])
@@ -133,6 +141,39 @@ def test_a_canary_is_compared_only_on_requests_that_it_shared(model):
     assert found["verdict"] == "worse"
 
 
+def test_the_days_between_two_runs_of_a_canary_do_not_count(model):
+    canary = train_linear()
+    for day in range(3):
+        log_rows("log", model, people(10), START + day * DAY)
+    for day in (0, 2):
+        log_rows("log", canary, people(5), START + day * DAY, role="canary")
+    found = svmserve.monitor("churn", "log")["canary"]
+    assert (found["production"]["rows"], found["canary"]["rows"]) == (20, 10)
+
+
+def test_an_alias_named_canary_raises_no_alert_but_the_canary_does(model):
+    second = train_linear()
+    table = people(200, seed=1)
+    log_rows("log", model, table)
+    log_rows("log", second, table.assign(age=table["age"] + 30), role="pinned")
+    Registry().promote("churn:2", "canary")
+    assert svmserve.monitor("churn", "log", max_drift=0.1)["alerts"] == []
+    Registry().start_canary("churn:2", 10)
+    (alert,) = svmserve.monitor("churn", "log", max_drift=0.1)["alerts"]
+    assert (alert["kind"], alert["version"]) == ("drift", 2)
+
+
+def test_a_log_of_another_store_is_called_so(model):
+    log_rows("log", train_linear(drop="age", store="other"), people(5))
+    with pytest.raises(InputError, match="name the store that answered them"):
+        svmserve.monitor("churn", "log")
+
+
+def test_a_log_that_has_no_rows_yet_is_a_log(model):
+    LogLocation("log").check_writable()
+    assert svmserve.monitor("churn", "log")["rows"] == 0
+
+
 def test_a_deleted_version_keeps_its_traffic_and_accuracy(model):
     second = train_linear()
     table = people(100, seed=1)
@@ -168,6 +209,9 @@ def test_the_exit_code_tells_cron_of_each_threshold(cli, model):
     ("options", "cause"),
     [
         ({"log": "nowhere"}, "There is no log at nowhere"),
+        ({"log": "log/predictions"}, "There is no log at log/predictions"),
+        ({"log": "s3://"}, "a folder or s3://"),
+        ({"output": "s3://bucket/page.html"}, "no folder on this machine"),
         ({"log": Path("s3://bucket/log")}, "a folder or s3://"),
         ({"log": "memory://log"}, "a folder or s3://"),
         ({"name": "churn:1"}, "name alone"),

@@ -47,7 +47,7 @@ def test_logged_values_stay_text_and_every_mark_lies_within_its_chart(cli):
 
 def test_a_log_without_rows_or_with_one_has_a_page(store):
     model = train_linear()
-    Path("log").mkdir()
+    Path("log/predictions").mkdir(parents=True)
     svmserve.monitor("churn", "log", output="page.html")
     assert "The log has no rows of churn." in Page("page.html").text
     log_rows("log", model, people(1))

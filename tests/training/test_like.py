@@ -39,12 +39,23 @@ def test_the_same_file_gives_the_same_model(cli):
         ({"C": 9}, {"C": 9, "gamma": 0.5, "cost": {"yes": 3}}),
         ({"kernel": "linear"}, {"kernel": "linear", "C": 3, "cost": {"yes": 3}}),
         ({"sigma": 2}, {"C": 3, "sigma": 2, "cost": {"yes": 3}}),
+        ({"reset": ["gamma", "--cost"], "kernel": "linear"}, {"kernel": "linear", "C": 3}),
         ({"min_recall": ("no", 0.9)}, {"C": 3, "gamma": 0.5, "min_recall": ["no", 0.9]}),
     ],
 )
 def test_a_given_option_replaces_those_that_it_contradicts(given, expected):
     svmserve.train(people(), name="churn", C=3, gamma=0.5, cost={"yes": 3})
     assert svmserve.train(people(), like="churn", **given).card["options"] == expected
+
+
+def test_an_option_goes_back_to_its_default_if_that_is_given_or_it_is_reset(cli):
+    people().assign(size=np.arange(300) % 3 + 1).to_csv("churn.csv", index=False)
+    train_linear("churn.csv", seed=5, weight="size", unsure_below=0.7)
+    options = ["--kernel", "auto", "--seed", 0, "--reset", "weight", "--reset", "unsure-below"]
+    assert cli("train", "churn.csv", "--like", "churn", *options).code == 0
+    assert svmserve.load("churn:2").card["options"] == {"C": 1}
+    refused = cli("train", "churn.csv", "--like", "churn", "--reset", "gama")
+    assert "did you mean 'gamma'" in refused.err
 
 
 def test_a_successor_reads_what_its_original_does_whatever_the_new_rows_show():
@@ -103,6 +114,17 @@ def test_a_file_in_its_own_notation_is_joined_with_the_log():
     assert can_be_the_canary(successor)
 
 
+def test_a_row_that_is_in_both_the_file_and_the_log_counts_once():
+    old = people()
+    old.loc[0, "age"] = None
+    original = train_linear(old)
+    strangers = people(50, seed=1).assign(id=old["id"][100:150].tolist())
+    logged = pd.concat([old[:100], strangers])
+    log_rows("log", original, logged)
+    successor = svmserve.train(old, like="churn", log="log", labels=logged)
+    assert successor.card["data"]["rows"] == 350
+
+
 def test_sparse_rows_are_learnt_from_the_log():
     x = sparse.random_array((200, 50), density=0.2, format="csr", rng=0)
     y = np.arange(200) % 2
@@ -118,6 +140,7 @@ def test_sparse_rows_are_learnt_from_the_log():
     [
         ({}, "Give a table"),
         ({"log": "log"}, "--like"),
+        ({"data": people(), "reset": "C"}, "needs --like"),
         ({"data": people(), "since": "7d"}, "need --log"),
         ({"like": "churn", "log": "log"}, "no labelled rows for churn:1"),
     ],
