@@ -62,3 +62,10 @@ def test_a_version_that_cannot_read_productions_requests_is_refused(cli, store, 
         svmserve.train(data, name="m", kernel="linear", C=1)
     refused = cli("promote", "m:2", "--canary", 10)
     assert refused.code == 1 and reason in refused.err
+
+
+def test_a_rollback_says_which_of_its_two_things_it_did(cli, registry):
+    registry.promote("m:2")
+    registry.start_canary("m:3", 10)
+    assert cli("rollback", "m").out == "m:2 stays in production, now without a canary or shadow.\n"
+    assert cli("rollback", "m").out == "m:1 is in production, in place of m:2.\n"
