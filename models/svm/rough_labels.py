@@ -15,8 +15,8 @@ from .packing import suits_int16
 # A pass takes over half as long as the next one. Where it leaves many rows in doubt it only adds
 # work, so the next tiles go without it.
 _MOST_DOUBTFUL_SHARE = 0.4
-_FEW_DOUBTFUL_ROWS = 16
-_TILES_WITHOUT = 64
+_ROWS_TO_JUDGE_BY = 48
+_TILES_WITHOUT = 64  # for each tile that those rows came in
 
 _INT16_FROM_VECTORS = 256  # with fewer, rounding a row takes longer than it saves
 
@@ -48,17 +48,34 @@ class RoughLabels:
         self._classes = classes
         self._shifts = shifts
         self._pause = 0  # tiles still to go without this pass
+        # Since the pass was last judged. Threads may lose a count, which changes no label.
+        self._tiles = 0
+        self._rows = 0
+        self._doubtful = 0
 
     def __call__(self, rows: Rows) -> Ints:
-        if self._pause > 0:
-            self._pause -= 1
+        if self.sits_out():
             return np.full(len(rows), IN_DOUBT)
         labels = self._labels(rows)
-        if len(labels) > _FEW_DOUBTFUL_ROWS:
-            doubtful = np.count_nonzero(labels == IN_DOUBT)
-            if doubtful > max(_FEW_DOUBTFUL_ROWS, _MOST_DOUBTFUL_SHARE * len(labels)):
-                self._pause = _TILES_WITHOUT
+        self._count(labels)
         return labels
+
+    def sits_out(self) -> bool:
+        """Whether the next tile goes without this pass, which shortens the pause."""
+        if self._pause <= 0:
+            return False
+        self._pause -= 1
+        return True
+
+    def _count(self, labels: Ints) -> None:
+        self._tiles += 1
+        self._rows += len(labels)
+        if len(labels) and labels[labels.argmin()] == IN_DOUBT:
+            self._doubtful += int(np.count_nonzero(labels == IN_DOUBT))
+        if self._rows >= _ROWS_TO_JUDGE_BY:
+            if self._doubtful > _MOST_DOUBTFUL_SHARE * self._rows:
+                self._pause = _TILES_WITHOUT * self._tiles
+            self._tiles = self._rows = self._doubtful = 0
 
     def _labels(self, rows: Rows) -> Ints:
         features = self._encoding.encode(rows)

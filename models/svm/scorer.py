@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from .formula import Formula
 from .machines import Linear, Machine, Rbf
 from .multiclass import Rule, published_scores, vote
 from .tiles import ROW_GROUP, SMALL_JOB_WORK, THREADS_FROM_WORK, row_work, tile_rows
+
+if TYPE_CHECKING:
+    from .rough_labels import RoughLabels
 
 OVERFLOW = -1  # the label of a row whose scores are not finite
 OVERFLOW_MESSAGE = "its numbers are so large that the score overflows"
@@ -128,10 +132,11 @@ class Scorer(PickledAsFields):
 
     def _label_passes(self) -> list[Callable[[Rows], Ints]]:
         """From the quickest to the exact. Each takes the rows that the one before left in doubt."""
-        return [*self._rough_passes, self._exact_labels]
+        rough = [each for each in self._rough_passes if not each.sits_out()]
+        return [*rough, self._exact_labels]
 
     @cached_property
-    def _rough_passes(self) -> list[Callable[[Rows], Ints]]:
+    def _rough_passes(self) -> list["RoughLabels"]:
         """They do not refer to the scorer, so that a model is freed as soon as it is dropped."""
         if isinstance(self.machine, Linear):
             return []

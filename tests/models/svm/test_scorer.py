@@ -3,6 +3,7 @@ import subprocess
 import sys
 import tracemalloc
 import weakref
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -93,6 +94,24 @@ def test_labels_are_exact_a_hair_from_the_boundary():
         is_high = scorer.margins(Rows(middle)) > 0
         low, high = np.where(is_high, low, middle), np.where(is_high, middle, high)
     assert (scorer.labels(Rows(low)) == 0).all() and (scorer.labels(Rows(high)) == 1).all()
+
+
+def test_single_rows_go_without_a_precision_that_leaves_them_in_doubt():
+    _, scorer, rows = fitted(0, 7, 2, 1, 0.1)
+    machine = scorer.machine
+    # Each vector gets a twin that cancels it, with a weight that float32 cannot carry.
+    heavy = np.full_like(machine.coefficients, 1e6)
+    cancelling = replace(
+        machine,
+        vectors=np.vstack([machine.vectors, machine.vectors]),
+        coefficients=np.hstack([machine.coefficients + heavy, -heavy]),
+        groups=2 * machine.groups,
+    )
+    doubting = replace(scorer, machine=cancelling)
+    labels = [doubting.labels(rows[at : at + 1])[0] for at in range(100)]
+    np.testing.assert_array_equal(labels, scorer.labels(rows[:100]))
+    assert doubting._rough_passes[0].sits_out()
+    assert not scorer._rough_passes[0].sits_out()
 
 
 def test_badly_scaled_rows_keep_their_digits():
