@@ -28,7 +28,7 @@ from .learning import learn_dense, learn_sparse, told_apart
 from .names import find_column, find_target, own_name, places_of
 from .reader import ParsedRows, Reader
 from .sources import open_table, parts_of
-from .table import ReadOptions
+from .table import ReadOptions, Table
 
 _MOST_UNKNOWN_LABELS = 0.1  # past this share of the rows, the file has other classes altogether
 _LISTED_CLASSES = 8
@@ -82,7 +82,7 @@ def dataset_of(
     whole, vector_names = with_vector_files(whole, roles.vector)
     roles = replace(roles, vector=vector_names)
     table = whole.table
-    kinds = {find_column(name, table): kind for kind in LEARNERS for name in getattr(roles, kind)}
+    kinds = _kinds(table, roles)
     classes, codes = _classes(whole, target, exact=kinds.get(target) == "category")
     labelled = _labelled(codes, table.source)
     if len(labelled) < len(codes):
@@ -91,6 +91,8 @@ def dataset_of(
     set_aside = _set_aside(whole, roles)
     if target in set_aside:
         raise InputError(f"The target {table.names[target]!r} cannot also be {set_aside[target]}.")
+    if roles.time and find_column(roles.time, table) == target:
+        raise InputError(f"The target {table.names[target]!r} cannot also be the time.")
     weights = _weights(whole, roles.weight)
     if whole.sparse is None:
         inputs = learn_dense(whole, options, target=target, kinds=kinds, left_out=set_aside)
@@ -181,6 +183,17 @@ def _name_of(source: Any) -> str:
     if is_path(source):
         return InputFile(os.fspath(source)).name
     return "the data"
+
+
+def _kinds(table: Table, roles: Roles) -> dict[int, str]:
+    """The kind that the user gave each of some columns, by position."""
+    kinds: dict[int, str] = {}
+    for kind in LEARNERS:
+        for name in getattr(roles, kind):
+            given = kinds.setdefault(find_column(name, table), kind)
+            if given != kind:
+                raise InputError(f"The column {name!r} cannot be both a {given} and a {kind}.")
+    return kinds
 
 
 def _classes(whole: WholeTable, target: int, exact: bool) -> tuple[tuple[Label, ...], Ints]:

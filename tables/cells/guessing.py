@@ -27,6 +27,7 @@ _FEW_WORDS = 5
 # Words among numbers are typos up to these shares. A word that recurs is more likely meant.
 _SHARE_OF_TYPOS = 0.1
 _SHARE_OF_RECURRING_TYPOS = 0.02
+_REMEDIES = "; if the column holds categories, use --category, and if it means a blank, --missing"
 
 
 def guess_column(
@@ -63,9 +64,7 @@ def _guess_number(
     converted = numbers(amounts, notation)
     if converted.problems:
         if is_numeric(cells) or _are_typos(converted):
-            raise first_problem(
-                converted.problems, "; if the column holds categories, use --category"
-            )
+            raise first_problem(converted.problems, _REMEDIES)
         return None
 
     present = converted.values[~np.isnan(converted.values)]

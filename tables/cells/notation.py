@@ -31,7 +31,8 @@ _GROUPED = {
     ".": re.compile(r"[+-]?[1-9][0-9]{0,2}((,[0-9]{2})*([,' ][0-9]{3})+)(\.[0-9]*)?"),
     ",": re.compile(r"[+-]?[1-9][0-9]{0,2}([.' ][0-9]{3})+(,[0-9]*)?"),
 }
-_SYMBOLS = str.maketrans("\N{MINUS SIGN}\N{RIGHT SINGLE QUOTATION MARK}", "-'", "$€£¥")
+_CURRENCIES = "$€£¥₹₩₽₺₪฿₫₦₱₴"
+_SYMBOLS = str.maketrans("\N{MINUS SIGN}\N{RIGHT SINGLE QUOTATION MARK}", "-'", _CURRENCIES)
 
 
 class DecimalMarkError(ValueError):

@@ -22,6 +22,13 @@ def numbers(column: pa.Array, notation: Notation) -> Converted:
         values, problems = _finite(column)
     else:
         values, problems = _parse(as_text(column), notation)
+    if problems and notation.missing:
+        # Arrow reads inf as a number, before anyone asks whether it is one of the user's markers.
+        rows = list(problems)
+        spellings, places = distinct(column.take(rows), notation.missing)
+        for row, place in zip(rows, places, strict=True):
+            if spellings[place] is None:
+                del problems[row]
     for word in notation.missing:
         # A code such as -999 is missing however it is written.
         code = loose_number(word, notation.decimal)

@@ -23,6 +23,8 @@ def _own_csv_module() -> Any:
 
 
 _csv = _own_csv_module()
+# Exports write ="012" so that a spreadsheet keeps the zero. It means what is between the quotes.
+_LITERAL = re.compile(r'="([^"]*)"')
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,9 +67,27 @@ def records(text: str, dialect: Dialect, first_line: int = 1) -> Iterator[Record
     lines = io.StringIO(text, newline="").readlines()
     if dialect.separator == " ":
         lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
+    has_literals = '="' in text
     for record in _all_records(lines, dialect, first_line):
+        if has_literals:
+            record.cells[:] = map(_without_literal, record.cells)
         if "".join(record.cells).strip():
             yield record
+
+
+def may_hold_literals(block: bytes, dialect: Dialect) -> bool:
+    """Whether some cell starts as ="012" does, inside quotes or not."""
+    if b"=" not in block:  # looking for one byte is many times as fast
+        return False
+    before = rf'[^{re.escape(dialect.separator)}\r\n" ]'
+    return re.search(f'="(?<!{before}=")'.encode(), block) is not None
+
+
+def _without_literal(cell: str) -> str:
+    literal = _LITERAL.fullmatch(cell)
+    if literal is None:
+        return cell
+    return literal[1]
 
 
 def _all_records(lines: list[str], dialect: Dialect, first_line: int) -> Iterator[Record]:

@@ -15,7 +15,7 @@ from ..cells.notation import MISSING, Notation
 from ..header import find_header
 from ..not_data import caption_lines, total_and_note_lines
 from ..table import Chunk, Hints, Piece, Table, Wanted
-from .csv_records import Dialect, last_record_end, last_row_end, records
+from .csv_records import Dialect, last_record_end, last_row_end, may_hold_literals, records
 from .dialects import find_dialect
 from .grid import Grid, Record
 from .text import Block, Text, last_lines
@@ -134,6 +134,8 @@ class _Parser:
         if self.grid.header and self.header_line in block.content:
             return False
         if self.dialect.spaced and self.dialect.quote.encode() in block.content:
+            return False
+        if may_hold_literals(block.content, self.dialect):
             return False
         last_line = block.content[block.content.rfind(b"\n", 0, -1) + 1 :]
         ends_in_open_quote = last_record_end(last_line, self.dialect) < len(last_line)

@@ -1,6 +1,7 @@
 """Text files as blocks of UTF-8 that end where a record does."""
 
 import codecs
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ HEAD_BYTES = 1 << 20
 MAX_RECORD_BYTES = 1 << 25
 
 _LONGEST_LINE_REST = 1 << 16
+_SIGN = "[£€¥°±¼½¾\N{EN DASH}]"
+_SIGN_OF_AN_AMOUNT = re.compile(rf"{_SIGN} ?(?=\d)|(?<=\d) ?{_SIGN}".encode("cp1252"))
 
 
 def count_lines(content: bytes) -> int:
@@ -118,14 +121,27 @@ class Text:
 
 
 def _encoding(head: bytes, is_whole: bool) -> str:
-    from charset_normalizer import from_bytes  # slow to import, and of no use to other formats
+    if _is_utf8(head, is_whole):
+        return "utf-8"  # a guess by how the text looks takes UTF-8 with many symbols for cp1252
+    from charset_normalizer import from_bytes  # slow to import, and seldom needed
 
     if not is_whole:  # end on a whole character, in UTF-16 too
         head = head[: head.rfind(b"\n") // 2 * 2]
     guess = from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if guess is None:  # a column of amounts such as £12 looks like garbled words to it
+        guess = from_bytes(_SIGN_OF_AN_AMOUNT.sub(b"", head), cp_isolation=["cp1252"]).best()
     if guess is None:
         raise InputError("it is not UTF-8, UTF-16 or Windows-1252 text: name its --encoding.")
     return guess.encoding
+
+
+def _is_utf8(head: bytes, is_whole: bool) -> bool:
+    """Other encodings are hardly ever valid UTF-8, except for UTF-16, which has zero bytes."""
+    try:
+        codecs.utf_8_decode(head, "strict", is_whole)
+    except UnicodeDecodeError:
+        return False
+    return b"\0" not in head
 
 
 def _converter(encoding: str) -> Callable[[bytes, bool], bytes]:

@@ -147,3 +147,53 @@ def test_single_quotes_are_no_part_of_a_cell():
     data = learn(save(TABLE.to_csv(index=False, quotechar="'", quoting=1)))
     assert data.classes == ("no", "yes")
     np.testing.assert_array_equal(data.rows.cells, learn(save(CSV)).rows.cells)
+
+
+@pytest.mark.parametrize("form", ['="{}"', '"=""{}"""'])
+def test_cells_written_as_excel_literals_are_what_they_quote(form):
+    lines = TABLE.to_csv(index=False).splitlines()
+    wrapped = [",".join(map(form.format, line.split(","))) for line in lines]
+    plain = learn(save("\n".join(lines)))
+    found = learn(save("\n".join(wrapped)))
+    assert (found.schema, found.classes) == (plain.schema, plain.classes)
+    np.testing.assert_array_equal(found.rows.cells, plain.rows.cells)
+
+
+@pytest.mark.parametrize(
+    ("form", "encoding"),
+    [("₹{}", "utf-8"), ("{} ₽", "utf-8"), ("£{}", "cp1252"), ("{} €", "cp1252")],
+)
+def test_an_amount_of_money_is_a_number(form, encoding):
+    lines = [f"{form.format(row + 0.5)},{row % 2}\n" for row in range(60)]
+    (column,) = learn(save(("price,label\n" + "".join(lines)).encode(encoding))).schema.columns
+    assert (column.low, column.high) == (0.5, 59.5)
+
+
+@pytest.mark.parametrize("in_a_file", [True, False])
+def test_an_infinite_ratio_can_be_named_as_missing(in_a_file):
+    data = TABLE.assign(ratio=[np.inf, *np.linspace(0, 1, len(TABLE) - 1)])
+    if in_a_file:
+        data = save(data.to_csv(index=False))
+    with pytest.raises(InputError, match=r"not a finite number.*--missing"):
+        train_linear(data)
+    assert train_linear(data, missing="inf").card["data"]["missing_cells"]["ratio"] == 1
+
+
+@pytest.mark.parametrize(
+    ("roles", "message"),
+    [
+        ({"number": "code", "category": "code"}, "both a number and a category"),
+        ({"time": "label"}, "cannot also be the time"),
+    ],
+)
+def test_roles_that_contradict_each_other_are_refused(roles, message):
+    with pytest.raises(InputError, match=message):
+        train_linear(TABLE.assign(code=np.arange(len(TABLE)) % 3), **roles)
+
+
+@pytest.mark.parametrize("word", ["₹x", "±½", "→", "é", "✓", "東"])
+@pytest.mark.parametrize("rows", [60, 200_000])
+def test_valid_utf8_is_never_taken_for_another_encoding(word, rows):
+    lines = [f"{row % 2},{row % 3}{word}\n" for row in range(rows)]
+    (column,) = learn(save("label,mark\n" + "".join(lines))).schema.columns
+    assert column.values == (f"0{word}", f"1{word}", f"2{word}")
