@@ -18,9 +18,12 @@ def trainable(data: Dataset) -> Dataset:
     if len(classes) < 2:
         raise InputError(f"Every row has the class {classes[0]!r}, and training needs two or more.")
     if len(classes) > min(MAX_CLASSES, max(2, rows / 2)):
+        limit = "two rows for each class on average"
+        if len(classes) > MAX_CLASSES:
+            limit = f"at most {MAX_CLASSES:,} classes"
         raise InputError(
             f"The target {data.schema.target!r} is not a class: it has {len(classes):,} values in "
-            f"{rows:,} rows (a model has at most {MAX_CLASSES:,} classes)."
+            f"{rows:,} rows, and a model needs {limit}."
         )
     if data.schema.features * len(classes) > MAX_WEIGHTS:
         raise InputError(

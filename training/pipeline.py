@@ -61,6 +61,8 @@ def _trained(data: Dataset, settings: Settings, run: Run) -> Model:
     selection, is_automatic = choose(data, training_set, settings, run)
     data = with_columns_of(selection.encoding.schema, data)
     _note_unvalidated_classes(data, training_set, run)
+    if data.times is not None and data.groups is not None:
+        run.note("The folds follow time, so a group may have rows both before and after a split.")
 
     model = Model(
         encoding=selection.encoding,
@@ -84,21 +86,19 @@ def _trained(data: Dataset, settings: Settings, run: Run) -> Model:
         model = _assessed(model, out_of_fold, selection, run)
         model.card["warnings"] += later_rows_warnings(training_set, selection, run)
     elif settings.policy.moves_the_boundary or settings.policy.unsure_below:
-        raise InputError("A decision rule needs rows enough to validate the model.")
+        raise InputError("A decision rule needs held-out rows of at least two classes.")
+    else:
+        model.card["warnings"] = [warnings.unvalidated_warning(training_set)]
     return with_profile(model, data.rows, data.labels, run.rng)
 
 
 def _calibrated(
     model: Model, out_of_fold: OutOfFold, settings: Settings, is_automatic: bool
 ) -> Model:
-    """With its calibration and its held-out scores.
-
-    A textbook SVM keeps its boundary, so it has biases only to take back its class weights.
-    """
+    """With its calibration and its held-out scores."""
     scores = out_of_fold.scores
-    biased = is_automatic or settings.class_weight is not None
-    calibration = fit_calibration(out_of_fold.labels, scores, out_of_fold.weights, biased=biased)
-    if is_automatic and model.rule != "ovo":
+    calibration = _calibration(out_of_fold, settings, is_automatic)
+    if is_automatic and calibration.biases and model.rule != "ovo":
         # In the intercepts, they leave the label, the best score and the likeliest class as one.
         biases = np.array(calibration.biases)
         biases -= biases.mean()
@@ -110,6 +110,25 @@ def _calibrated(
     _, own_scores = model.scorer.decide(out_of_fold.data.rows[out_of_fold.rows])
     held_out = HeldOut(labels=out_of_fold.labels, scores=scores, own_scores=own_scores)
     return replace(model, calibration=calibration, held_out=held_out)
+
+
+def _calibration(out_of_fold: OutOfFold, settings: Settings, is_automatic: bool) -> Calibration:
+    # What made up for the folds' lack of a class would tilt the final model, which has its rows.
+    misjudged = out_of_fold.misjudged_classes()
+    is_used = ~np.isin(out_of_fold.labels, misjudged)
+    if len(np.unique(out_of_fold.labels[is_used])) < 2:
+        is_used[:] = True
+    if is_automatic:
+        biased = not len(misjudged)
+    else:
+        # A textbook SVM keeps its boundary, so it has biases only to take back its class weights.
+        biased = settings.class_weight is not None
+    return fit_calibration(
+        out_of_fold.labels[is_used],
+        out_of_fold.scores[is_used],
+        out_of_fold.weights[is_used],
+        biased=biased,
+    )
 
 
 def _decision_rule(
@@ -154,6 +173,7 @@ def _assessed(model: Model, out_of_fold: OutOfFold, selection: Selection, run: R
     card["warnings"] = [
         *warnings.chance_warnings(metrics),
         *warnings.leak_warnings(out_of_fold.data, metrics, run.rng),
+        *warnings.misjudged_class_warnings(out_of_fold, model.classes),
         *warnings.silent_class_warnings(metrics),
     ]
     return replace(model, card=card, held_out=held_out.thinned(run.rng))

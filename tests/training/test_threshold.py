@@ -5,6 +5,10 @@ from helpers import blobs
 
 import svmserve
 from svmserve.errors import InputError
+from svmserve.models.held_out import HeldOut
+from svmserve.models.svm.decisions import Calibration
+from svmserve.training.assessment.decisions import shifts_for
+from svmserve.training.settings import Policy
 
 DEFAULT = {"features": "learned", "kernel": "linear"}
 KINDS = [DEFAULT, {"kernel": "linear", "C": 1}, {"gamma": 0.3}]
@@ -117,3 +121,21 @@ def test_the_command_stores_a_new_version_and_leaves_production(store, cli):
 def test_a_wrong_rule_is_refused(plain, rule, message):
     with pytest.raises(InputError, match=message):
         svmserve.threshold(plain, **rule)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_precision_is_met_by_the_folds_and_by_the_stored_model_at_once(seed):
+    rng = np.random.default_rng(seed)
+    labels = np.arange(60) % 2
+    folds, own = np.eye(2)[labels] + rng.normal(size=(2, 60, 2))
+    held_out = HeldOut(labels=labels, scores=folds, own_scores=own)
+    policy = Policy(min_precision=(1, 0.75))
+    shifts = shifts_for(policy, (0, 1), Calibration(temperature=1.0), held_out)
+    for scores in (folds, own):
+        assert labels[(scores + shifts).argmax(axis=1) == 1].mean() >= 0.75
+
+
+def test_probabilities_describe_the_data_under_a_tiny_cost():
+    model = svmserve.train(TRAIN, kernel="linear", C=1e-6)
+    share = np.mean(TRAIN.label == "yes")
+    assert model.predict_proba(TRAIN)[:, 1].mean() == pytest.approx(share, rel=0.1)

@@ -78,7 +78,7 @@ def shifts_for(
     if policy.min_recall:
         bar = min(0, *(_bar_for_recall(each[is_wanted], share) for each in (leads, own_leads)))
     else:
-        bar = max(_bar_for_precision(each, is_wanted, share, name) for each in (leads, own_leads))
+        bar = _bar_for_precision(leads, own_leads, is_wanted, share, name)
     shifts[wanted] -= bar
     shifts -= shifts.mean()
     return shifts
@@ -117,16 +117,29 @@ def _bar_for_recall(leads: Floats, recall: float) -> float:
     return float(np.sort(leads)[-needed]) - _CLEARANCE
 
 
-def _bar_for_precision(leads: Floats, is_wanted: Bools, precision: float, name: Any) -> float:
-    """The lowest bar above which this share of the rows are of the class."""
-    order = np.argsort(-leads)
-    ranked = leads[order]
-    ends = np.flatnonzero(np.diff(ranked, append=-np.inf))  # ties pass a bar together
-    precisions = np.cumsum(is_wanted[order])[ends] / (ends + 1)
-    reaching = ends[precisions >= precision]
+def _bar_for_precision(
+    leads: Floats, own_leads: Floats, is_wanted: Bools, precision: float, name: Any
+) -> float:
+    """The lowest bar above which this share of the rows are of the class, by both sets of leads.
+
+    Precision does not rise steadily with the bar, so each bar is tried on both.
+    """
+    bars = np.union1d(leads, own_leads) - _CLEARANCE
+    precisions = np.minimum(
+        _precisions(leads, is_wanted, bars), _precisions(own_leads, is_wanted, bars)
+    )
+    reaching = bars[precisions >= precision]
     if not len(reaching):
         raise InputError(
             f"No threshold gives {name!r} a precision of {precision:g}: "
             f"the best on held-out rows is {precisions.max():.2f}."
         )
-    return float(ranked[reaching[-1]]) - _CLEARANCE
+    return float(reaching[0])
+
+
+def _precisions(leads: Floats, is_wanted: Bools, bars: Floats) -> Floats:
+    """At each bar. It is 0 where no row passes."""
+    passing = len(leads) - np.sort(leads).searchsorted(bars)
+    hits = np.count_nonzero(is_wanted) - np.sort(leads[is_wanted]).searchsorted(bars)
+    precisions: Floats = hits / np.maximum(passing, 1)
+    return precisions

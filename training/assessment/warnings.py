@@ -1,17 +1,21 @@
 """Plain sentences on why a model may mislead."""
 
 import math
+from collections.abc import Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from ...compute.arrays import Floats, Ints
-from ...models.columns.spelling import cell_text
+from ...models.columns.spelling import Label, cell_text
+from ..selection.run import OutOfFold
 from ..selection.training_set import TrainingSet
 
 Metrics = dict[str, Any]
 
 _STANDARD_ERRORS = 2.5  # more than the usual two, since the best of many models was kept
+_PROMISING_AREA = 0.7  # if even this could be luck, the fault lies with the number of rows
 _SELDOM = 0.25  # answers of a class for each of its rows
 _LISTED_CLASSES = 10
 
@@ -21,15 +25,44 @@ _LEAK_ROWS = 5000
 _FEWEST_LEAK_ROWS = 50
 _LEAKING_DISAGREEMENT = 0.05  # as a share of what chance gives
 _MOST_LEAKS = 3  # where more columns tell the classes apart, the classes are just far apart
+_MOST_PAIRED_DATES = 20
+
+
+def unvalidated_warning(data: TrainingSet) -> str:
+    remedy = "more distinct rows of each class, in more than one group if there are groups"
+    if data.folds.follow_time:
+        remedy = "two or more classes among the later half of the rows"
+    return (
+        "The model is neither tuned nor validated, and its probabilities are guesses: rows of two "
+        f"classes could not be held out. It needs {remedy}."
+    )
 
 
 def chance_warnings(metrics: Metrics) -> list[str]:
     area = metrics["roc_auc"]
     if area is None or area > 0.5 + _STANDARD_ERRORS * _error_of_chance(metrics):
         return []
+    if area >= _PROMISING_AREA:
+        return [
+            f"The model may be no better than chance: its ROC AUC is {area:.2f}, but luck could "
+            f"give that on these {metrics['rows']:,} held-out rows. It needs more of each class."
+        ]
     return [
         f"The model is no better than chance: its ROC AUC on {metrics['rows']:,} held-out rows is "
         f"{area:.2f}, and guessing gives 0.50. It needs more rows, or columns that say more."
+    ]
+
+
+def misjudged_class_warnings(out_of_fold: OutOfFold, classes: Sequence[Label]) -> list[str]:
+    names = [classes[at] for at in out_of_fold.misjudged_classes()]
+    if not names:
+        return []
+    cause = "lie in one group, or are copies of one row"
+    if out_of_fold.data.folds.follow_time:
+        cause = "come late"
+    return [
+        f"The figures say little about {_listed(names)}: most such rows {cause}, so the folds "
+        "could not both learn from them and test on them. The model itself learned from them all."
     ]
 
 
@@ -71,11 +104,30 @@ def leak_warnings(data: TrainingSet, metrics: Metrics, rng: np.random.Generator)
     ]
     if len(leaks) > _MOST_LEAKS:
         return []
+    if not leaks:
+        return _leaking_period_warnings(sample, limit)
     return [
         f"The column {name!r} alone gives the label away. If it is only known once the label is, "
         "leave it out with --drop, or the model will fail on new rows."
         for name in leaks
     ]
+
+
+def _leaking_period_warnings(sample: TrainingSet, limit: float) -> list[str]:
+    """The date on which a case was closed often tells how it ended, once another is taken off."""
+    dates = {
+        column.name: sample.schema.cells_of(sample.rows, at)[:, 0]
+        for at, column in enumerate(sample.schema.columns)
+        if column.advances
+    }
+    for first, second in combinations(list(dates)[:_MOST_PAIRED_DATES], 2):
+        if _disagreement(dates[second] - dates[first], sample.labels) < limit:
+            return [
+                f"The time between {first!r} and {second!r} gives the label away. If one of them "
+                "is only known once the label is, leave it out with --drop, or the model will "
+                "fail on new rows."
+            ]
+    return []
 
 
 def _error_of_chance(metrics: Metrics) -> float:

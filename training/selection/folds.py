@@ -39,7 +39,7 @@ class Folds:
         seen[labels, fold_of[groups]] = True
         is_in_one_fold = seen.sum(axis=1) < 2
         fold_of[groups[is_in_one_fold[labels]]] = ALWAYS_TRAIN
-        return cls(fold_of[groups])
+        return cls(_unless_of_one_class(fold_of[groups], labels))
 
     @classmethod
     def in_time_order(cls, labels: Ints, times: Floats) -> Self:
@@ -55,7 +55,7 @@ class Folds:
         by_time = np.argsort(times, kind="stable")
         _, firsts = np.unique(labels[by_time], return_index=True)
         of_rows[by_time[firsts]] = ALWAYS_TRAIN
-        return cls(of_rows, follow_time=True)
+        return cls(_unless_of_one_class(of_rows, labels), follow_time=True)
 
     def __getitem__(self, rows: Ints) -> "Folds":
         return Folds(self.of_rows[rows], self.follow_time)
@@ -74,6 +74,13 @@ class Folds:
         if self.follow_time:
             return np.asarray((self.of_rows > fold) | (self.of_rows == ALWAYS_TRAIN))
         return np.asarray(self.of_rows != fold)
+
+
+def _unless_of_one_class(of_rows: Ints, labels: Ints) -> Ints:
+    """Held-out rows of one class would reward a model that always answers it, so none is held."""
+    if len(np.unique(labels[of_rows != ALWAYS_TRAIN])) < 2:
+        return np.full_like(of_rows, ALWAYS_TRAIN)
+    return of_rows
 
 
 def groups_of(rows: Rows) -> Ints:

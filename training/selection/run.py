@@ -20,6 +20,8 @@ VALIDATION_ROWS = 20_000  # no further fold is fitted once this many rows have b
 FIT_CELLS = 500_000_000  # rows times landmarks and features: 2 GB in float32
 
 _SEARCH_SHARE = 0.7  # of the time limit
+_FEWEST_ROWS_TO_MISJUDGE = 10
+_TOO_SMALL_A_SHARE = 0.25  # a class's share of a fold's training rows, over its share of all rows
 
 Progress = Callable[[str, float], None]  # the stage, and the share of it that is done
 
@@ -87,6 +89,23 @@ class OutOfFold:
     @property
     def weights(self) -> Floats:
         return self.data.weights[self.rows]
+
+    def misjudged_classes(self) -> Ints:
+        """Those whose scores here say little of the final model's, which has all their rows.
+
+        Such a class appears late in time, or lies mostly or wholly in one group.
+        """
+        data = self.data
+        counts = np.bincount(data.labels, minlength=data.classes)
+        is_misjudged = np.zeros(data.classes, bool)
+        for fold in np.unique(data.folds.of_rows[self.rows]).tolist():
+            known = data.labels[data.folds.is_trained_on(fold)]
+            shares = np.bincount(known, minlength=data.classes) / len(known)
+            is_tested = np.isin(np.arange(data.classes), data.labels[data.folds.held_out(fold)])
+            is_misjudged |= is_tested & (shares < _TOO_SMALL_A_SHARE * counts / len(data))
+        if not data.folds.follow_time:  # in time, a class with no later rows has really gone
+            is_misjudged |= np.bincount(self.labels, minlength=data.classes) == 0
+        return np.flatnonzero(is_misjudged & (counts >= _FEWEST_ROWS_TO_MISJUDGE))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -51,7 +51,12 @@ class Validation:
         data = self.data
         learner = self.learner(kernel)
         rows = data.rows[data.folds.held_out(fold)]
-        for fit in learner.path(data.weights * data.folds.is_trained_on(fold), kernel, costs):
+        weights = data.weights * data.folds.is_trained_on(fold)
+        if not self.searching:
+            # Under a small C, scores grow with the total weight. These will calibrate the final
+            # model's, so the fold's rows must weigh as much as all of them do.
+            weights *= data.weights.sum() / weights.sum()
+        for fit in learner.path(weights, kernel, costs):
             scorer = Scorer(self.encoding, fit.machine, learner.rule, data.classes)
             yield scorer.decide(rows)[1]
 
