@@ -1,8 +1,10 @@
 """A stored version as `train` and `show` print it."""
 
+import logging
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
+from ..errors import DamagedModelError
 from ..models.card import Card, is_imported, kept_vectors
 from ..models.store.registry import Registry
 from .output import number, percent, print_json, print_table, say
@@ -24,6 +26,8 @@ _SPLITS = {"cv": "cross-validated", "test": "test"}
 _LISTED_CLASSES = 30
 _LISTED_NUMBER_COLUMNS = 30
 _LISTED_VALUES = 5
+
+log = logging.getLogger(__name__)
 
 
 def print_version(registry: Registry, name: str, version: int, as_json: bool) -> None:
@@ -71,6 +75,16 @@ def drift_rows(found: Facts) -> list[tuple[str, str, str]]:
     ]
 
 
+def _aliases(registry: Registry, name: str, version: int) -> list[str]:
+    """A version that has just been stored must not look like a failure, even if these are lost."""
+    try:
+        aliases = registry.aliases(name)
+    except DamagedModelError as error:
+        log.warning("%s", error)
+        return []
+    return [alias for alias, named in aliases.items() if named == version]
+
+
 def _facts(registry: Registry, name: str, version: int) -> Facts:
     """The description and the card as one object, which is what `--json` prints."""
     description = dict(registry.describe(name, version))
@@ -79,7 +93,7 @@ def _facts(registry: Registry, name: str, version: int) -> Facts:
     return {
         "model": name,
         "version": version,
-        "aliases": [alias for alias, named in registry.aliases(name).items() if named == version],
+        "aliases": _aliases(registry, name, version),
         "C": card["settings"].get("C"),
         **description,
         **card,

@@ -5,7 +5,6 @@ from typing import Any
 
 from click import BadParameter, Choice, argument, command, confirm, option
 
-from ..models.store.layout import check_name
 from ..models.store.listing import summaries
 from ..models.store.registry import PRODUCTION, SHADOW, Registry
 from ..training.settings import CHOICES
@@ -130,8 +129,9 @@ def promote(
 @options.json
 def rollback(name: str, store: str | None, as_json: bool) -> None:
     """End a canary or shadow, or else undo the last promotion to production."""
+    if ":" in name:
+        raise BadParameter("Give the model's name alone. To go back to a version, promote it.")
     registry = Registry(store)
-    check_name(name)
     before = registry.aliases(name)[PRODUCTION]
     version = registry.rollback(name)
     outcome = f"is in production, in place of {name}:{before}"

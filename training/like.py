@@ -26,8 +26,8 @@ from .settings import Policy, Settings
 
 # What a column has learnt about its callers and their files, which new rows may not show again.
 _KEPT_FIELDS = ("blanks", "unit", "day_first")
-_RESETTABLE = {"weight", "group", "time", "missing", "format", "sheet", "separator", "encoding"}
-_RESETTABLE |= {field.name for field in fields(Settings) + fields(Policy)} - {"policy"}
+_OPTIONS = {field.name for group in (ReadOptions, Settings, Policy) for field in fields(group)}
+_RESETTABLE = {"weight", "group", "time", *_OPTIONS} - {"piece_bytes", "policy"}
 
 log = logging.getLogger(__name__)
 

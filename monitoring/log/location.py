@@ -26,6 +26,7 @@ from ...tables.inputs import is_path, locate_path, storage_failures_as
 Kind: TypeAlias = Literal["predictions", "feedback"]
 
 _BUCKET_URL = re.compile("s3://[^/]")
+_PRIVATE_FOLDER = 0o700
 _SUFFIX = ".parquet"
 _MARKER = "_svmserve_log"  # a bucket has no empty folders to show a log without rows
 
@@ -50,7 +51,7 @@ class LogLocation:
             return
         folder = Path(self._root, "predictions")
         with self._reporting("written"):
-            folder.mkdir(parents=True, exist_ok=True)
+            self._make_folder(folder)
             tempfile.TemporaryFile(dir=folder).close()
 
     def holds(self, kind: Kind, name: str) -> bool:
@@ -60,7 +61,7 @@ class LogLocation:
         with self._reporting("written"):
             if self._is_local:
                 file = Path(self._root, path)
-                file.parent.mkdir(parents=True, exist_ok=True)
+                self._make_folder(file.parent)
                 replace_file(file, content)
             else:
                 self._system.pipe_file(f"{self._root}/{path}", content)
@@ -90,6 +91,11 @@ class LogLocation:
                     for file in self._system.ls(day, detail=True):
                         sizes[file["name"].removeprefix(f"{self._root}/")] = file["size"]
         return {path: sizes[path] for path in sorted(sizes) if path.endswith(_SUFFIX)}
+
+    def _make_folder(self, folder: Path) -> None:
+        """A new log is private, as it holds callers' data. One that exists keeps its mode."""
+        Path(self._root).mkdir(mode=_PRIVATE_FOLDER, parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
 
     def _exists(self, path: str) -> bool:
         """Unlike fsspec's own, this does not take a place that cannot be read for an empty one."""

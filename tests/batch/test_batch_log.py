@@ -46,6 +46,14 @@ def test_the_log_gets_each_answered_row_once(churn, table):
     assert svmserve.monitor("churn", "log", labels="in.csv")["versions"][0]["labelled"] == 199
 
 
+def test_a_new_log_is_private_and_one_that_exists_keeps_its_mode(table):
+    run_job(JOB, Registry())
+    assert Path("log").stat().st_mode & 0o777 == 0o700
+    Path("log").chmod(0o750)
+    run_job(JOB, Registry())
+    assert Path("log").stat().st_mode & 0o777 == 0o750
+
+
 def test_a_job_that_fails_logs_nothing(table):
     with pytest.raises(InputError):
         run_job(JOB, Registry(), max_errors=0)

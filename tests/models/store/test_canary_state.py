@@ -67,5 +67,6 @@ def test_a_version_that_cannot_read_productions_requests_is_refused(cli, store, 
 def test_a_rollback_says_which_of_its_two_things_it_did(cli, registry):
     registry.promote("m:2")
     registry.start_canary("m:3", 10)
+    assert "name alone" in cli("rollback", "m:1").err
     assert cli("rollback", "m").out == "m:2 stays in production, now without a canary or shadow.\n"
     assert cli("rollback", "m").out == "m:1 is in production, in place of m:2.\n"

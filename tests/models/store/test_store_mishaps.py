@@ -34,6 +34,15 @@ def test_nothing_is_guessed_when_the_state_is_lost(registry, store, model):
     assert Registry().aliases("m") == {"production": 4}
 
 
+def test_a_version_is_still_shown_when_the_state_is_lost(cli, registry, store):
+    registry.promote("m:2")
+    (store / "m" / "state.json").unlink()
+    for command in (["show", "m:2"], ["threshold", "m:2", "--unsure-below", 0.7]):
+        result = cli(*command, "--json")
+        assert (result.code, result.json["aliases"]) == (0, [])
+    assert Registry().versions("m") == [1, 2, 3, 4]
+
+
 def test_a_running_process_notices_the_loss_in_an_older_store(store):
     shutil.copytree(ROOT / "tests" / "fixtures" / "format-1", store)
     running = Registry()
