@@ -7,6 +7,7 @@ reference's.
 
 import statistics
 import time
+import warnings
 from dataclasses import dataclass
 
 import lightgbm
@@ -56,6 +57,7 @@ class Result:
 
 def suite(data, _folder):
     references = pd.read_csv(data / "suite" / "reference.csv", index_col="set")
+    warnings.simplefilter("ignore", svmserve.DataWarning)  # some test files have new categories
     _measure(data, "churn", references)  # loads both libraries' code
     results = []
     for name in references.index:
@@ -91,8 +93,8 @@ def _measure(data, name, references):
     rows = test.sample(SCORED_ROWS, replace=True, random_state=0)
     untuned = lightgbm.LGBMClassifier(verbose=-1).fit(train, codes)
     settle()
-    our_scoring = best_time(lambda: model.predict_proba(rows))
-    their_scoring = best_time(lambda: untuned.predict_proba(rows))
+    our_scoring = best_time(lambda: model.predict_proba(rows), budget=0.5)
+    their_scoring = best_time(lambda: untuned.predict_proba(rows), budget=0.5)
 
     recorded = references.loc[name]
     note = (

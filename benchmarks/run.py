@@ -24,6 +24,7 @@ SUITES = {
     "outage": "fleet.outage_suite",
     "search": "tuning.search_suite",
     "scale": "tuning.scale_suite",
+    "million": "tuning.million_suite",
     "columns": "columns.accuracy_suite",
     "later-rows": "columns.later_rows_suite",
     "text-training": "columns.training_suite",

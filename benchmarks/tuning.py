@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import public_sets
+import pyarrow.csv
 from harness import SVMSERVE, Row, ask_peer, duration, run, settle, time_command
 from peers.timing import best_time
 from sklearn.datasets import make_classification
@@ -64,16 +65,19 @@ def scale_suite(data, folder):
         write_table(folder / "test.csv", test.astype(int), truth),
     ]
     yield _train("Fashion-MNIST, 60,000 rows", folder, *files, "-C", 10, "--gamma", 1 / 784)
+    sector = data / "sector"
+    yield _train(
+        "sector, defaults", folder, sector / "sector.scale.bz2", sector / "sector.t.scale.bz2"
+    )
+
+
+def million_suite(_data, folder):
     X, y = make_classification(1_050_000, 20, n_informative=10, random_state=0)
     files = [
         write_table(folder / "train.csv", X[50_000:], y[50_000:]),
         write_table(folder / "test.csv", X[:50_000], y[:50_000]),
     ]
     yield _train("a million rows of 20 columns, defaults", folder, *files)
-    sector = data / "sector"
-    yield _train(
-        "sector, defaults", folder, sector / "sector.scale.bz2", sector / "sector.t.scale.bz2"
-    )
 
 
 def _every(X):
@@ -81,7 +85,8 @@ def _every(X):
 
 
 def write_table(path, X, y):
-    pd.DataFrame(X.round(5)).add_prefix("x").assign(label=y).to_csv(path, index=False)
+    table = pd.DataFrame(X.round(5)).add_prefix("x").assign(label=y)
+    pyarrow.csv.write_csv(pyarrow.table(table), path)
     return path
 
 
