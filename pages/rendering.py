@@ -55,8 +55,6 @@ def _environment(folder: Path) -> Environment:
         loader=FileSystemLoader([folder, _SHARED]),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.filters |= {"percent": percent, "number": number, "count": count}
     return environment

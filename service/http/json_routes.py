@@ -26,6 +26,16 @@ QUESTIONS = {
 }
 
 
+def routes_of(description: dict[str, Any]) -> list[str]:
+    """Those of `QUESTIONS` that a stored version answers. An import without --data lacks some."""
+    routes = ["predict", "decision_scores"]
+    if description["temperature"]:
+        routes.append("predict_proba")
+    if "importance" in description["card"]:  # which is measured by explaining rows
+        routes.append("explain")
+    return routes
+
+
 async def score(route: str, request: Request, model: str | None = None) -> Reply:
     body = await _read_json(request)
     envelope = await _open(request, body, Envelope)

@@ -20,6 +20,7 @@ from ..oip.tensor_rows import input_metadata
 from ..rows.envelope import Feedback, RowId
 from ..rows.row_types import example_row, object_type, row_type
 from .errors import ErrorReply
+from .json_routes import QUESTIONS, routes_of
 
 Json = dict[str, Any]
 
@@ -132,7 +133,7 @@ def _rows_of_version(registry: Registry, stamp: Stamp, title: str) -> _Rows:
         type=_json_type(row_type(schema, title)),
         example=example_row(schema),
         tensors=_example_tensors(schema),
-        answers_all=bool(description["temperature"]),
+        answers_all=routes_of(description) == list(QUESTIONS),
     )
 
 

@@ -14,12 +14,10 @@ from ...models.store.registry import Registry
 from ..observers.exposition import exposition, traffic
 from ..rows.row_types import example_row
 from .errors import HttpError
-from .json_routes import QUESTIONS
+from .json_routes import routes_of
 from .openapi import specification
 from .replies import Reply, json_reply
 from .requests import Request
-
-_WITHOUT_CALIBRATION = ["predict", "decision_scores"]
 
 
 async def live(request: Request) -> Reply:
@@ -82,7 +80,7 @@ def _describe(registry: Registry, reference: str) -> dict[str, Any]:
         "version": version,
         "kernel": description["kernel"],
         "classes": description["classes"],
-        "questions": list(QUESTIONS) if description["temperature"] else _WITHOUT_CALIBRATION,
+        "questions": routes_of(description),
         "schema": schema,
         "fields": [column.form() for column in schema.columns],
         "training_warnings": card.get("warnings", []),

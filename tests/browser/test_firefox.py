@@ -78,7 +78,7 @@ def test_the_console_takes_a_key_and_answers_an_edit(tab, site):
     tab.open(f"{site.server.url}/#model=churn")
     tab.wait_for_text("API key")
     tab.type(site.key + ENTER)
-    tab.wait_for_text("This is the typical row")
+    tab.wait_for_text("the answer to the typical row")
     tab.evaluate("const age = document.querySelector('#fields input'); age.focus(); age.select()")
     tab.type("79")
     row = site.server.get("/models/churn").json()["example"]["instances"][0] | {"age": 79}

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from contourpy import contour_generator
 
-from ...compute.arrays import Array, Floats, squared_lengths
+from ...compute.arrays import Array, Floats, Ints, squared_lengths
 from ...compute.threads import small_job
 from ...models.columns.encoding import Encoding
 from ...models.columns.rows import Rows
@@ -55,9 +55,8 @@ def draw_boundary(model: Model, balanced_accuracy: float | None) -> Boundary | N
     machine = _on_plane(model.machine, picture)
     scorer = replace(model.scorer, encoding=Encoding.identity(2), machine=machine)
     labels = picture.labels.astype(int)
-    is_right = scorer.decide(Rows(picture.points))[0] == labels
-    recalls = [is_right[labels == label].mean() for label in np.unique(labels)]
-    if not is_exact and np.mean(recalls) < (balanced_accuracy or 1) - _MOST_LOST_ACCURACY:
+    answers, _ = scorer.decide(Rows(picture.points))
+    if not is_exact and not _is_nearly_true(labels, answers, balanced_accuracy or 1):
         return None
 
     points = picture.points.copy()
@@ -85,8 +84,16 @@ def draw_boundary(model: Model, balanced_accuracy: float | None) -> Boundary | N
         across=across.across(across_title),
         up=up.up(up_title) if up_title else Axis("rows, spread out to be seen", []),
         is_exact=is_exact,
-        accuracy=float(is_right.mean()),
+        accuracy=float(np.mean(answers == labels)),
     )
+
+
+def _is_nearly_true(labels: Ints, answers: Ints, balanced_accuracy: float) -> bool:
+    """Whether a slice that gives these `answers` shows a boundary, and about the model's own."""
+    if len(np.unique(answers)) < 2:
+        return False
+    recalls = [np.mean(answers[labels == label] == label) for label in np.unique(labels)]
+    return bool(np.mean(recalls) >= balanced_accuracy - _MOST_LOST_ACCURACY)
 
 
 def _scale(encoding: Encoding, feature: int, low: float, high: float) -> tuple[str, Scale]:

@@ -39,7 +39,7 @@ def render(model: Model) -> str:
         mistakes=metrics and find_mistakes(metrics),
         effects=column_effects(model, sought),
         thresholds=threshold_table(model, sought),
-        boundary=draw_boundary(model, metrics and metrics["balanced_accuracy"]),
+        boundary=draw_boundary(model, metrics["balanced_accuracy"] if metrics else None),
         search=search_table(card),
         shares=Scale(low=0, high=1, step=0.25),
     )

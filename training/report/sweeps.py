@@ -18,7 +18,7 @@ from ...pages.axes import Axis, Scale, Tick
 
 _POINTS = 60
 _MOST_NAMED_NUMBERS = 3  # a column with no more values than this is no curve
-_MOST_NAMED_CATEGORIES = 8
+_MOST_NAMED_CATEGORIES = 12
 _LONGEST_TICK = 6  # characters, past which there is room for only two
 _WEEK = 7 * DAY
 _FEWEST_WEEKS = 12  # a shorter period is drawn with the ups and downs of its weekdays

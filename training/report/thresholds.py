@@ -17,6 +17,7 @@ from ..assessment.decisions import shifts_for_costs
 _COSTS = (1.5, 2, 3, 4, 6, 9, 14, 19, 29, 49, 99, 199, 499, 999)
 _LEAST_DISTANCE = 0.13  # between two listed thresholds, which leaves about ten
 _LEAST_RECALL = 0.1
+_MOST_FALSE_ALARMS = 0.9  # of the other class's rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +57,9 @@ def threshold_table(model: Model, sought: int | None) -> list[Threshold]:
         shifts = shifts_for_costs(costs, model.check_has_probabilities())
         argument = shlex.quote(f"{cell_text(model.classes[favoured])}={cost:g}")
         threshold = _outcome(model, sought, shifts, option=f"--cost {argument}")
-        if threshold.recall >= _LEAST_RECALL and all(_differ(threshold, other) for other in listed):
+        if threshold.recall < _LEAST_RECALL or threshold.false_alarm_share > _MOST_FALSE_ALARMS:
+            continue
+        if all(_differ(threshold, other) for other in listed):
             listed.append(threshold)
     return sorted(listed, key=lambda threshold: -threshold.probability)
 

@@ -53,7 +53,7 @@ function contributions(reply, { sparse_width: isSparse, first_index: first }) {
   const moving = strongest(Object.entries(reply.contributions[0]).map(named));
   const [winner, rival] = [reply.predictions[0], reply.rivals[0]];
   const heading = element("h4", `Why ${winner} and not ${rival}`);
-  if (!moving.length) return [heading, element("p.note", "This is the typical row, which others are compared with. Change a value to see what it does.")];
+  if (!moving.length) return [heading, element("p.note", "This is the answer to the typical row, which others are compared with. Change a value to see what it does.")];
   const lead = `The lead of ${winner} goes from ${signed(reply.baselines[0])} for a typical row to ${signed(reply.margins[0])}.`;
   return [heading, signedBars(moving), element("p.note", `Blue speaks for ${winner}, and orange for ${rival}. ${lead}`)];
 }

@@ -91,7 +91,7 @@ function showModels(listed, withLinks) {
 }
 
 function heading(model) {
-  const link = element("a", model);
+  const link = element("a", model, " ", element("small", "Try a row"));
   link.href = addressOf({ model });
   return element("h2", link);
 }

@@ -69,7 +69,8 @@ function about({ version, schema, classes, metrics, questions, training_warnings
     const guessing = Math.max(...measured.per_class.map(({ rows }) => rows)) / measured.rows;
     summary += ` It was right on ${percent(measured.accuracy)} of held-out rows, where guessing gets ${percent(guessing)}.`;
   }
-  const lack = "It was imported without labelled rows, so it has no metrics, probabilities or explanations. To get them, import it again with --data FILE.";
+  const lacking = questions.includes("predict_proba") ? "metrics" : "metrics, probabilities";
+  const lack = `It was imported without labelled rows, so it has no ${lacking} or explanations. To get them, import it again with --data FILE.`;
   const cautions = questions.includes("explain") ? warnings : [lack, ...warnings];
   return [element("p", summary), ...cautions.map((caution) => element("p.warning", caution))];
 }

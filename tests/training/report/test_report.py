@@ -10,10 +10,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import blobs, people, train_linear
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.svm import SVC
 
 import svmserve
 from svmserve.models.card import empty_card
+from svmserve.models.store.registry import Registry
+from svmserve.service.http.json_routes import routes_of
 from svmserve.training.assessment.metrics import summarise
 from svmserve.training.report.effects import column_effects
 from svmserve.training.report.page import render
@@ -156,6 +159,15 @@ def test_an_imported_model_is_described_as_one(cli):
     for untruth in ("of the training rows", "(a support vector)", "did not see", "of the data"):
         assert untruth not in measured
     assert "--name bare --data" in text_of(svmserve.load("bare"))
+
+
+def test_an_import_that_brings_its_probabilities_lacks_only_the_rest(cli):
+    calibrated = CalibratedClassifierCV(SVC(kernel="linear"), ensemble=False)
+    joblib.dump(calibrated.fit(*blobs(60, 2, 2)), "fitted.joblib")
+    cli("import", "fitted.joblib", "--name", "m")
+    assert "it has no metrics, no explanations" in text_of(svmserve.load("m"))
+    routes = routes_of(Registry(None).describe("m", 1))
+    assert routes == ["predict", "decision_scores", "predict_proba"]
 
 
 def test_the_boundary_leads_only_if_exact_and_is_left_out_if_it_would_mislead(store):
