@@ -25,7 +25,8 @@ from .card import given_options
 from .settings import Policy, Settings
 
 # What a column has learnt about its callers and their files, which new rows may not show again.
-_KEPT_FIELDS = ("blanks", "unit", "day_first")
+# Each field is given with the value that it has if they do not.
+_UNSETTLED = {"blanks": False, "unit": "", "day_first": None}
 _OPTIONS = {field.name for group in (ReadOptions, Settings, Policy) for field in fields(group)}
 _RESETTABLE = {"weight", "group", "time", *_OPTIONS} - {"piece_bytes", "policy"}
 
@@ -224,7 +225,7 @@ def _keeping_fields(column: Column, earlier: Column | None) -> Column:
     if earlier is None or earlier.kind != column.kind:
         return column
     kept = {}
-    for name in _KEPT_FIELDS:
-        if hasattr(column, name) and not getattr(column, name):
+    for name, unsettled in _UNSETTLED.items():
+        if hasattr(column, name) and getattr(column, name) == unsettled:
             kept[name] = getattr(earlier, name)
     return structs.replace(column, **kept)

@@ -20,6 +20,9 @@ def why_cannot_read(candidate: "Schema", production: "Schema") -> str | None:
             return f"it reads the column {column.name!r}, and production does not"
         if column.kind != counterpart.kind or column.cells != counterpart.cells:
             return f"its column {column.name!r} is not of the kind that production's is"
+        day_first = getattr(counterpart, "day_first", None)
+        if day_first is not None and getattr(column, "day_first", None) != day_first:
+            return f"it does not read a date like 03/04/2024 in {column.name!r} as production does"
         if counterpart.is_optional and not column.is_optional:
             return f"it needs the column {column.name!r}, which requests may leave out"
     if candidate.names != production.names:

@@ -2,10 +2,12 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from helpers import people, train_linear
 from made_logs import DAY, START, log_rows
 
 import svmserve
+from svmserve.errors import InputError
 from svmserve.models.store.registry import Registry
 
 WORDS = ["late", "refund", "thanks", "broken", "great", "parcel", "again", "never"]
@@ -39,3 +41,19 @@ def test_texts_dates_and_vectors_are_logged_monitored_and_learnt_again(store):
         for day in svmserve.monitor("churn", "log")["days"]
     ]
     assert drifted == [set(), {"note", "picture"}]
+
+
+def test_a_successor_keeps_the_order_of_dates_unless_its_own_rows_have_another(store):
+    def dated(form):
+        days = pd.date_range("2024-01-01", periods=300)
+        return people().assign(day=days.strftime(form))
+
+    def order_after(table):
+        return svmserve.train(table, like="churn").model.schema.columns[-1].day_first
+
+    train_linear(dated("%d/%m/%Y"), date="day")
+    assert order_after(dated("%Y-%m-%d")) is True
+    assert order_after(dated("%m/%d/%Y")) is False
+    assert Registry().start_canary("churn:2", 10) == ("churn", 2)
+    with pytest.raises(InputError, match="03/04/2024 in 'day'"):
+        Registry().start_canary("churn:3", 10)
