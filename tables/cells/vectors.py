@@ -183,7 +183,7 @@ def _storage(cells: pa.Array) -> Any:
 
 
 def _is_spark(cells: pa.Array) -> bool:
-    return pa.types.is_struct(cells.type) and cells.type.names == _SPARK_FIELDS
+    return bool(pa.types.is_struct(cells.type)) and cells.type.names == _SPARK_FIELDS
 
 
 def _is_list_of_numbers(cells: pa.Array) -> bool:

@@ -29,6 +29,7 @@ _NEEDED_EVIDENCE = 2.0
 _OVERWHELMING_EVIDENCE = 20.0
 _LEAST_SHARE = 0.002  # of the loss, and of a loss too small to matter
 _TINY_LOSS = 0.01
+_LARGE_SHARE = 0.03
 # With less than this share of the loss of guessing left, the rest are unlikely to hide much.
 _DOES_WELL = 0.5
 
@@ -58,7 +59,7 @@ def screen(data: TrainingSet, plain: Encoding, asked_for: frozenset[str], run: R
         run.progress("Trying the columns", done / (len(judged) + 1))
     if rest and any(column.name in gains and not column.advances for column in judged):
         may_go = asked_for.isdisjoint(rest) and trials.does_well(gains)
-        gains = trials.best_for(rest, gains, may_go)
+        gains = trials.best_for(rest, gains, may_go and not trials.is_worth_much(rest, gains))
     return gains
 
 
@@ -80,6 +81,11 @@ class _Trials:
         if may_go and self._evidence(best, without) < _NEEDED_EVIDENCE:
             return without
         return best
+
+    def is_worth_much(self, block: Block, gains: Gains) -> bool:
+        """Whether it seems so, though the rows may be too few to prove it."""
+        without = {name: gain for name, gain in gains.items() if name not in block}
+        return bool(self._losses(gains).mean() < (1 - _LARGE_SHARE) * self._losses(without).mean())
 
     def does_well(self, gains: Gains) -> bool:
         shares = np.bincount(self._data.labels, self._data.weights) / self._data.weights.sum()
