@@ -1,5 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+UV_INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+
+# The tests start hundreds of processes, which must not each compile what they import.
+unexport PYTHONDONTWRITEBYTECODE
 
 # The numeric core, the estimator, the importer, and stored models: where old libraries would show.
 CORE_TESTS := tests/training/solvers tests/training/importing/test_import.py \
@@ -38,8 +42,11 @@ lint: .venv/installed-dev
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
-.venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+# uv installs this many packages minutes sooner than pip.
+.venv/installed-dev: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+	$(UV_INSTALL) --constraint constraints.txt --editable '.[dev]'
 	@# KServe's client needs older libraries than ours, so it gets a folder of its own.
-	$(BIN)/pip install --quiet --upgrade --no-warn-conflicts --target .venv/kserve kserve==0.21.0
-	touch $@
+	$(UV_INSTALL) --target .venv/kserve kserve==0.21.0
+	touch .venv/installed $@
