@@ -5,17 +5,21 @@ UV_INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 # The tests start hundreds of processes, which must not each compile what they import.
 unexport PYTHONDONTWRITEBYTECODE
 
-# The numeric core, the estimator, the importer, and stored models: where old libraries would show.
-CORE_TESTS := tests/training/solvers tests/training/importing/test_import.py \
-	tests/training/test_estimator.py tests/models/store/test_formats.py tests/compute
+# The numeric core, the estimator, the importer, stored models and tables: where old libraries would
+# show. The slowest of these tests are about sizes and processors, and `make test` has them.
+CORE_TESTS := tests/training/solvers tests/training/importing tests/training/test_estimator.py \
+	tests/models/store/test_formats.py tests/compute tests/tables \
+	-k 'not a_large_problem and not another_vector_width'
 
 .PHONY: demo test test-lowest lint
 
 demo: .venv/installed
 	$(BIN)/svmserve demo
 
+# Compiling comes first, or each process would do it for itself.
 # A file's tests stay in one process, where they share its servers.
 test: .venv/installed-dev
+	$(BIN)/svmserve compile
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # Each of our own requirements at the lowest version that pyproject.toml allows.
@@ -24,7 +28,7 @@ test-lowest: .venv/installed-dev
 	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable .
 	$(BIN)/uv pip freeze --quiet --python .venv/lowest --exclude-editable > .venv/lowest/pins.txt
 	$(BIN)/uv pip install --quiet --python .venv/lowest --constraint .venv/lowest/pins.txt \
-		httpx hypothesis pandas psutil pytest
+		botocore duckdb httpx hypothesis openpyxl pandas psutil pytest
 	NUMBA_CACHE_DIR="$(CURDIR)/.venv/lowest/numba" \
 		.venv/lowest/bin/pytest -W default $(CORE_TESTS)
 

@@ -50,36 +50,30 @@ def sources(folder):
     }
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_an_install_trains_and_serves_beside_an_unrelated_models_py(clone, store, tmp_path, origin):
-    package = f"git+{clone.as_uri()}"
-    pip = (sys.executable, "-m", "pip")
-    if origin == "wheel":
-        run(*pip, "wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", tmp_path, package)
-        (package,) = tmp_path.glob("*.whl")
-        with zipfile.ZipFile(package) as wheel:
-            assert {f"svmserve/{name}" for name in sources(clone)} <= set(wheel.namelist())
+def test_a_wheel_from_git_trains_and_serves_beside_an_unrelated_models_py(
+    clone, store, tmp_path, monkeypatch
+):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    build = ("wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", tmp_path)
+    run(sys.executable, "-m", "pip", *build, f"git+{clone.as_uri()}")
+    (wheel,) = tmp_path.glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        assert {f"svmserve/{name}" for name in sources(clone)} <= set(archive.namelist())
+
     # The new environment borrows this one's libraries, but not its editable svmserve.
-    venv.create(home := tmp_path / "env", symlinks=True)
+    home = tmp_path / "env"
+    venv.create(home, symlinks=True)
     (site,) = home.glob("lib/python*/site-packages")
     (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     python = home / "bin" / "python"
-    run(
-        python,
-        "-m",
-        "pip",
-        "install",
-        "--no-deps",
-        "--no-build-isolation",
-        "--ignore-installed",
-        package,
-    )
+    run(python, "-m", "pip", "install", "--no-deps", "--ignore-installed", wheel)
     assert run(python, "-c", "import svmserve; print(svmserve.__file__)").startswith(str(site))
 
     for name in ("models.py", "service.py"):
         Path(name).write_text("raise SystemExit('the wrong module')")
     people().to_csv("churn.csv", index=False)
-    run(command := home / "bin" / "svmserve", "train", "churn.csv", "--kernel", "linear")
+    command = home / "bin" / "svmserve"
+    run(command, "train", "churn.csv", "--kernel", "linear")
     with serving(store, command=(command, "serve")) as server:
         assert server.ask(ROW).json()["predictions"] == ["no"]
 
@@ -133,6 +127,11 @@ def test_a_bento_serves_the_models_baked_into_it(clone, churn, store, tmp_path, 
         assert server.ask(ROW).json()["version"] == 2
 
 
+def test_the_image_is_built_from_every_package():
+    packages = {f"!{path.parent.name}" for path in ROOT.glob("*/__init__.py")}
+    assert packages <= set((ROOT / ".dockerignore").read_text().splitlines())
+
+
 def test_the_kubernetes_manifest_fits_the_schema():
     validate = Path(sys.executable).with_name("kubernetes-validate")
     assert run(validate, "--strict", ROOT / "deploy" / "kubernetes.yaml").count("passed for") == 3
@@ -170,8 +169,9 @@ def loaded():
 
 warm_up()
 before = loaded()
-cases = [(example.table(), {"kernel": example.kernel}) for example in EXAMPLES.values()]
+cases = [(example(), {}) for example in EXAMPLES.values()]
 cases += [(iris(), given) for given in ({"loss": "hinge"}, {"multiclass": "ovr"}, {"budget": 9})]
+cases += [(iris(), {"features": "plain"})]
 for table, options in cases:
     model = svmserve.train(table, **options)
     model.predict(table), model.explain(table)

@@ -30,9 +30,7 @@ def rename_synced(source: Path, target: Path) -> None:
 def check_replaceable(path: Path, *suffixes: str) -> None:
     """A slip in naming an output must not cost the user a file of another kind."""
     if not path.parent.is_dir():
-        raise InputError(
-            f"{path} cannot be written: {path.parent} is no folder on this machine."
-        )
+        raise InputError(f"{path} cannot be written: {path.parent} is no folder on this machine.")
     if path.exists() and path.suffix.lower() not in suffixes:
         raise InputError(f"{path} exists, and is not replaced unless it ends in {suffixes[0]}.")
 

@@ -139,7 +139,8 @@ def test_what_is_sent_to_a_worker_does_not_change_with_use(churn):
     people().to_csv("t.csv", index=False)
     encoder = Encoder.for_path("out.csv", None, raw=False)
     scoring = Scoring(model=Registry().load("churn"), encoder=encoder, explain=True)
-    [task] = Inputs("t.csv").tasks(scoring.model.schema, (), ReadOptions())
+    schema = scoring.model.schema
+    [task] = Inputs("t.csv").tasks(schema, ReadOptions(), keep=(), to_pass_on=lambda _: ())
     part = scoring.run(task.reader, task.piece)
     sent = pickle.loads(pickle.dumps(scoring))
     for held in (sent, sent.model):

@@ -23,6 +23,7 @@ from sklearn.preprocessing import (
 from sklearn.svm import SVC, LinearSVC, NuSVC
 
 import svmserve
+from svmserve.models.columns.rows import Rows
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:Found unknown categories", "ignore:FastICA", "ignore::svmserve.DataWarning"
@@ -64,7 +65,7 @@ def test_labels_are_the_originals_on_every_row(cli, estimator, classes):
     X, y = blobs(300, 3, classes, spread=2)
     rows = np.random.default_rng(1).normal(0, 3, (5000, 3))
     model = imported(cli, estimator.fit(X, y))
-    decided = np.abs(model.model.scorer.margins(rows)).min(axis=1)
+    decided = np.abs(model.model.scorer.margins(Rows(rows))).min(axis=1)
     clear = (decided > 1e-12) | (getattr(estimator, "gamma", 0) != 1e4)
     np.testing.assert_array_equal(model.predict(rows)[clear], estimator.predict(rows)[clear])
 
