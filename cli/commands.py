@@ -9,7 +9,18 @@ from click.exceptions import NoArgsIsHelpError
 
 from .. import __version__
 from ..errors import SvmserveError
-from . import evaluate, monitor, report, score, serve, threshold, train, transfer, versions
+from . import (
+    evaluate,
+    examples,
+    monitor,
+    report,
+    score,
+    serve,
+    threshold,
+    train,
+    transfer,
+    versions,
+)
 from .output import printable
 
 FAILED = 1
@@ -26,6 +37,7 @@ class _Commands(click.Group):
     cls=_Commands,
     commands=[
         serve.demo,
+        examples.examples,
         train.train,
         threshold.threshold,
         serve.serve,

@@ -1,62 +1,106 @@
-"""The examples in the README and the docs run as written."""
+"""The examples in the README and the docs run as written, on the tables of `svmserve examples`.
+
+Blocks marked `sh` or `python` are run in order, and a `json` block right after a request is its
+reply. A block that needs a bucket, a cluster or Docker is marked `shell` or `py`, and is not run.
+"""
 
 import json
-import os
 import re
 import shlex
 import subprocess
-import sys
 from contextlib import ExitStack
-from pathlib import Path
 
-import joblib
 import pytest
-from helpers import ROOT, people, serving
-from sklearn.compose import make_column_transformer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from helpers import ROOT, serving
 
 import svmserve
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCUMENTED_ADDRESS = "127.0.0.1:3000"
+# A command ends with its line, unless a backslash or an open quote carries it on.
+COMMAND = re.compile(r"(?:\\\n|'[^']*'|#.*|[^\n])+")
 
 
-def examples(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+def blocks(page):
+    """Each fenced block's language and code, and any JSON block that directly follows it."""
+    fenced = r"^```(\w*)\n(.*?)^```\n(?:\n```json\n(.*?)^```\n)?"
+    return re.findall(fenced, page.read_text(encoding="utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if examples(p, "sh")], ids=lambda p: p.name)
-def test_a_pages_examples_run(page, store):
-    for seed, name in enumerate(("churn.csv", "holdout.csv", "new.csv")):
-        people(seed=seed).rename(columns={"label": "Churn"}).to_csv(name, index=False)
-    columns = make_column_transformer((StandardScaler(), ["age", "income"]))
-    joblib.dump(
-        make_pipeline(columns, SVC()).fit(people().iloc[:, :4], people().label), "model.joblib"
-    )
-    script = "".join(examples(page, "sh"))
-    if "svmserve train" not in script:
-        svmserve.train("churn.csv", "Churn")
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+def has_examples(page):
+    return any(language in ("sh", "python") for language, _, _ in blocks(page))
 
-    with ExitStack() as stack:
-        port = stack.enter_context(serving(store)).port if "curl" in script else 0
 
-        def run(*command):
-            command = [part.replace("127.0.0.1:3000", f"127.0.0.1:{port}") for part in command]
-            done = subprocess.run(command, env=env, capture_output=True, text=True)
-            assert done.returncode == 0, done.stderr
-            return done.stdout
+def commands(script):
+    for command in COMMAND.findall(script):
+        yield shlex.split(command.replace("\\\n", " "), comments=True)
 
-        for command in (shlex.split(line, comments=True) for line in script.splitlines()):
-            if command[0] == "make":  # `make test` is what runs this, and the demo has its own test
-                assert run("make", "--dry-run", "--directory", str(ROOT), command[1])
-            elif command[0] == "curl":
-                reply = json.loads(run(*command, "--fail"))
-                assert page.name != "README.md" or reply == json.loads(examples(page, "json")[0])
-            elif command[1] != "serve":  # it is already running, on a free port
-                run(*command)
-        run(sys.executable, "-c", "\n".join(examples(page, "python")))
+
+def output_of(*command):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+class Reader:
+    """Someone who types a page's examples, and leaves its server running on a free port."""
+
+    def __init__(self, *, cli, store, servers, monkeypatch):
+        self.cli = cli
+        self.store = store
+        self.servers = servers
+        self.monkeypatch = monkeypatch
+        self.address = None
+        self.names = {}
+
+    def serve(self, *options):
+        server = self.servers.enter_context(serving(self.store, *options))
+        self.address = f"127.0.0.1:{server.port}"
+
+    def addressed(self, text):
+        if DOCUMENTED_ADDRESS not in text:
+            return text
+        if self.address is None:
+            self.serve()
+        return text.replace(DOCUMENTED_ADDRESS, self.address)
+
+    def run_python(self, code):
+        exec(self.addressed(code), self.names)
+
+    def run_command(self, command, reply):
+        match command:
+            case ["make", target]:  # `make test` is what runs this, and the demo has its own test
+                assert output_of("make", "--dry-run", "--directory", ROOT, target)
+            case ["export", assignment]:
+                self.monkeypatch.setenv(*assignment.split("="))
+            case ["svmserve", "serve", *options]:
+                self.serve(*options)
+            case ["svmserve", *arguments]:
+                result = self.cli(*arguments)
+                assert result.code == 0, result.err
+            case ["curl", *arguments]:
+                answer = json.loads(output_of("curl", "--fail", *map(self.addressed, arguments)))
+                assert not reply or answer == json.loads(reply)
+            case _:
+                pytest.fail(f"This test cannot run {command}.")
+
+
+# BentoML's client is at fault for both.
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::ResourceWarning")
+@pytest.mark.parametrize("page", [*filter(has_examples, PAGES)], ids=lambda page: page.name)
+def test_a_pages_examples_run(page, cli, store, monkeypatch):
+    script = "".join(code for language, code, _ in blocks(page) if language in ("sh", "python"))
+    if "svmserve examples" not in script:
+        cli("examples")
+    if "churn" in script and not re.search(r"svmserve[ .]train", script):
+        svmserve.train("churn.csv", "Churn", kernel="linear")
+
+    with ExitStack() as servers:
+        reader = Reader(cli=cli, store=store, servers=servers, monkeypatch=monkeypatch)
+        for language, code, reply in blocks(page):
+            if language == "python":
+                reader.run_python(code)
+            elif language == "sh":
+                for command in commands(code):
+                    reader.run_command(command, reply)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

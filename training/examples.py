@@ -1,4 +1,4 @@
-"""The tables that `svmserve demo` trains on: two of scikit-learn's, and two generated ones."""
+"""The tables that `svmserve demo` trains on, and those that `svmserve examples` writes."""
 
 from collections.abc import Callable
 from typing import Any
@@ -30,6 +30,8 @@ _VAGUE_SUBJECTS = ("it", "something", "that thing")
 _VAGUE_FAULTS = ("is not right", "needs a look", "is a problem again", "makes no sense")
 _OPENINGS = ("", "", "Hello, ", "Hi team, ", "Good morning, ", "Sorry to bother you, but ")
 _ENDINGS = (".", "!", ". Can you help?", ". Please call me.", " since Monday.", ". Thanks.")
+
+_RISE_IN_INCOME = 1.5  # from the manual's training table to its new rows: a drift to be found
 
 
 def iris() -> Columns:
@@ -82,6 +84,29 @@ def tickets(rows: int = 1500, seed: int = 0) -> Columns:
 
     teams = [one_of(tuple(_COMPLAINTS)) for _ in range(rows)]
     return {"message": [message_for(team) for team in teams], "label": teams}
+
+
+def manual_tables() -> dict[str, Columns]:
+    """The files of the manual's examples, by name."""
+    new = _customers(first_id=4001, rows=1000, seed=2)
+    new["income"] = new["income"] * _RISE_IN_INCOME
+    labels = {"id": new["id"], "Churn": new.pop("Churn")}
+    messages = tickets()
+    return {
+        "churn.csv": _customers(first_id=1, rows=2000, seed=0),
+        "holdout.csv": _customers(first_id=3001, rows=1000, seed=1),
+        "new.csv": new,
+        "labels.csv": labels,
+        "tickets.csv": {"message": messages["message"], "team": messages["label"]},
+    }
+
+
+def _customers(*, first_id: int, rows: int, seed: int) -> Columns:
+    """Subscribers as a company might export them, with an id and whether they left."""
+    inputs = subscribers(rows, seed)
+    churn = np.where(inputs.pop("label") == "leaves", "yes", "no")
+    ids = [f"C{number:04}" for number in range(first_id, first_id + rows)]
+    return {"id": ids, **inputs, "Churn": churn}
 
 
 EXAMPLES: dict[str, Callable[[], Columns]] = {
