@@ -28,7 +28,7 @@ test-lowest: .venv/installed-dev
 	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable .
 	$(BIN)/uv pip freeze --quiet --python .venv/lowest --exclude-editable > .venv/lowest/pins.txt
 	$(BIN)/uv pip install --quiet --python .venv/lowest --constraint .venv/lowest/pins.txt \
-		botocore duckdb httpx hypothesis openpyxl pandas psutil pytest
+		botocore httpx hypothesis openpyxl pandas psutil pytest
 	NUMBA_CACHE_DIR="$(CURDIR)/.venv/lowest/numba" \
 		.venv/lowest/bin/pytest -W default $(CORE_TESTS)
 
@@ -47,10 +47,9 @@ lint: .venv/installed-dev
 	touch $@
 
 # uv installs this many packages minutes sooner than pip.
-.venv/installed-dev: pyproject.toml constraints.txt
+.venv/installed-dev: pyproject.toml constraints.txt .ci/kserve.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt uv
 	$(UV_INSTALL) --constraint constraints.txt --editable '.[dev]'
-	@# KServe's client needs older libraries than ours, so it gets a folder of its own.
-	$(UV_INSTALL) --target .venv/kserve kserve==0.21.0
+	$(UV_INSTALL) --target .venv/kserve --requirement .ci/kserve.txt
 	touch .venv/installed $@

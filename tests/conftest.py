@@ -8,13 +8,21 @@ from typing import NamedTuple
 import botocore.session
 import pytest
 from helpers import people
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 from s3_server import running_s3, s3_environment
 
 import svmserve
 from svmserve.cli import main
 
-settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.register_profile(
+    "quick",
+    max_examples=25,
+    derandomize=True,
+    database=None,
+    # A busy machine must not fail a test.
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("quick")
 
 

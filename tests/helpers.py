@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -149,5 +149,6 @@ def serving(store, *options, command=(SVMSERVE, "serve"), cwd=None, stdout=None,
             process.send_signal(signal.SIGTERM)
             _, alive = psutil.wait_procs([psutil.Process(process.pid), *workers], timeout=10)
             for stuck in alive:
-                stuck.kill()
+                with suppress(psutil.NoSuchProcess):
+                    stuck.kill()
         process.wait()

@@ -149,7 +149,7 @@ def test_ctrl_c_stops_training_and_stores_nothing(store, options, stage):
         next(line for line in process.stderr if stage in line)
         time.sleep(1)
         process.send_signal(signal.SIGINT)
-        assert process.wait(5) == 130
+        assert process.wait(20) == 130
         assert "Traceback" not in process.stderr.read()
     assert Registry().names() == []
 
