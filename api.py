@@ -252,7 +252,7 @@ def threshold(
 ) -> Predictor:
     """The model under another decision rule, without a refit. Its probabilities stay the same.
 
-    A model that is named, as for `load`, gets a new version. A `Predictor` is changed in memory.
+    A stored model, such as `churn:2`, gets a new version. A `Predictor` is changed in memory.
 
     Args:
         cost, min_recall, min_precision, unsure_below: As for `train`. What is not given is kept.

@@ -150,9 +150,9 @@ def _decision(facts: Facts) -> list[tuple[str, str]]:
     if settings.get("cost"):
         lines.append(("cost", str(settings["cost"])))
     if settings.get("min_recall"):
-        lines.append(("minimum recall", f"{settings['min_recall']}, met out of fold"))
+        lines.append(("minimum recall", f"{settings['min_recall']}, met on held-out rows"))
     if settings.get("min_precision"):
-        lines.append(("minimum precision", f"{settings['min_precision']}, met out of fold"))
+        lines.append(("minimum precision", f"{settings['min_precision']}, met on held-out rows"))
     unsure_below = facts.get("decision", {}).get("unsure_below")
     if unsure_below is not None:
         lines.append(("unsure", f"where no class has a probability of {unsure_below:g}"))

@@ -183,9 +183,14 @@ def _note_unvalidated_classes(data: Dataset, training_set: TrainingSet, run: Run
     is_held_out = training_set.folds.of_rows != ALWAYS_TRAIN
     counts = np.bincount(data.labels[is_held_out], minlength=len(data.classes))
     names = [repr(data.classes[at]) for at in np.flatnonzero(counts == 0)[:_LISTED_CLASSES]]
-    if names:
-        lack = "no later rows" if training_set.folds.follow_time else "too few distinct rows"
-        run.note(f"These classes have {lack} to be validated: {', '.join(names)}.")
+    if not names or not is_held_out.any():  # the second has a warning of its own
+        return
+    lack = "too few distinct rows"
+    if data.times is not None:
+        lack = "no later rows"
+    elif data.groups is not None:
+        lack = "too few groups"
+    run.note(f"These classes have {lack} to be validated: {', '.join(names)}.")
 
 
 def _described(settings: Settings, selection: Selection) -> dict[str, Any]:

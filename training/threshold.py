@@ -16,6 +16,8 @@ from .card import given_options, now
 from .settings import Policy
 
 _BOUNDARY_OPTIONS = ("cost", "min_recall", "min_precision")
+_UNSURE_METRICS = ("unsure_share", "accuracy_when_sure")
+_ORIGIN = " under another decision rule."
 
 
 def with_policy(model: Model, policy: Policy, *, reset: bool, data: Dataset | None) -> Model:
@@ -48,9 +50,11 @@ def with_policy(model: Model, policy: Policy, *, reset: bool, data: Dataset | No
     card["settings"] = settings
     card["options"] = options | given_options(policy)
     if model.name:
-        card["notes"] = [*card["notes"], f"It is {model.tag} under another decision rule."]
+        notes = [note for note in card["notes"] if not note.endswith(_ORIGIN)]
+        card["notes"] = [*notes, f"It is {model.tag}{_ORIGIN}"]
     decision = DecisionRule(shifts=shifts, unsure_below=unsure_below)
-    return _remeasured(replace(model, decision=decision, card=card), data)
+    changed = replace(model, decision=decision, card=card)
+    return _remeasured(changed, data, has_same_answers=shifts == model.decision.shifts)
 
 
 def as_stored(shifts: Floats) -> tuple[float, ...] | None:
@@ -74,9 +78,12 @@ def _held_out(model: Model, policy: Policy, data: Dataset | None) -> HeldOut | N
     return model.held_out
 
 
-def _remeasured(model: Model, data: Dataset | None) -> Model:
-    """Figures that the old rule gave are measured again, or else dropped."""
+def _remeasured(model: Model, data: Dataset | None, *, has_same_answers: bool) -> Model:
+    """Figures that the old rule gave are measured again, or else dropped unless they still hold."""
     metrics = {}
+    if has_same_answers:
+        for rows, figures in model.card["metrics"].items():
+            metrics[rows] = {key: figures[key] for key in figures if key not in _UNSURE_METRICS}
     if model.held_out is not None:
         metrics["cv"] = summarise_held_out(model, model.held_out)
     if data is not None:
@@ -92,5 +99,6 @@ def _remeasured(model: Model, data: Dataset | None) -> Model:
     card = model.card.copy()
     card["metrics"] = metrics
     card["warnings"] = warnings
-    card["baselines"] = None
+    if not has_same_answers:
+        card["baselines"] = None
     return replace(model, card=card)

@@ -139,3 +139,13 @@ def test_probabilities_describe_the_data_under_a_tiny_cost():
     model = svmserve.train(TRAIN, kernel="linear", C=1e-6)
     share = np.mean(TRAIN.label == "yes")
     assert model.predict_proba(TRAIN)[:, 1].mean() == pytest.approx(share, rel=0.1)
+
+
+def test_a_limit_for_being_unsure_keeps_the_figures_that_it_does_not_change(store):
+    first = svmserve.train(TRAIN, name="rare", test=NEW[:500], unsure_below=0.9, **DEFAULT)
+    svmserve.threshold("rare", unsure_below=0.8)
+    card = svmserve.threshold("rare:2", unsure_below=0.7).card
+    assert card["metrics"]["test"]["confusion"] == first.card["metrics"]["test"]["confusion"]
+    assert "unsure_share" not in card["metrics"]["test"]
+    assert card["baselines"] == first.card["baselines"]
+    assert card["notes"] == ["It is rare:2 under another decision rule."]
