@@ -96,7 +96,7 @@ def leak_warnings(data: TrainingSet, metrics: Metrics, rng: np.random.Generator)
     sample = data.sample(_LEAK_ROWS, rng)
     sample = sample[rng.permutation(len(sample))]  # so that ties are in no telling order
     shares = np.bincount(sample.labels) / len(sample)
-    limit = _LEAKING_DISAGREEMENT * (1 - shares @ shares)
+    limit = _LEAKING_DISAGREEMENT * float(1 - shares @ shares)
     leaks = [
         column.name
         for column, cell in zip(data.schema.columns, data.schema.cell_starts, strict=False)
