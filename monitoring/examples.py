@@ -68,8 +68,9 @@ def read_examples(
     known = read_labels(location, model.name, since=start, file=file)
     table = _logged_part(model, location, known, start)
     if earlier is not None:
-        first = _joined(list(_file_parts(model, earlier, reading, id_column)))
-        table = _joined([_not_in_log(model, first, table), table])
+        parts = list(_file_parts(model, earlier, reading, id_column))
+        if parts:
+            table = _joined([_not_in_log(model, _joined(parts), table), table])
 
     roles = replace(
         roles,

@@ -124,6 +124,11 @@ def test_a_row_that_is_in_both_the_file_and_the_log_counts_once():
     successor = svmserve.train(old, like="churn", log="log", labels=logged)
     assert successor.card["data"]["rows"] == 350
 
+    old[:0].to_csv("empty.csv", index=False)
+    for earlier, rows in (("empty.csv", 150), (old.drop(columns="id"), 450)):
+        successor = svmserve.train(earlier, like="churn", log="log", labels=logged)
+        assert successor.card["data"]["rows"] == rows
+
 
 def test_sparse_rows_are_learnt_from_the_log():
     x = sparse.random_array((200, 50), density=0.2, format="csr", rng=0)
