@@ -9,7 +9,8 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, lru_cache
+from typing import NamedTuple
 
 _EPOCH = datetime(1970, 1, 1)
 _SECOND = timedelta(seconds=1)
@@ -53,6 +54,10 @@ _FORMS = (
     rf"{_MONTH_NAME},?[- ](?P<year>\d{{4}})",
 )
 _UNIX_SECONDS = re.compile(r"(\d{9,10})(?:\.\d+|\d{3})?", re.ASCII)  # or milliseconds
+_VALID_CLOCK = re.compile(
+    r"[T ]([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:[.,]\d+)?)?(?![\d:])", re.ASCII
+)
+_REMEMBERED_DAYS = 1 << 14
 
 Fields = dict[str, str]
 
@@ -67,7 +72,24 @@ class DateSpelling:
     utc: bool = False  # whether a time with an offset is moved to UTC, or read as it stands
 
     def seconds(self, text: str) -> float:
-        """Whole seconds since 1970, or NaN for a blank. Raises ValueError with the cause."""
+        """Whole seconds since 1970, or NaN for a blank. Raises ValueError with the cause.
+
+        A column has many moments but few days, so the clock is cut out and each day is read once.
+        """
+        if len(text) > _LONGEST:
+            return self._read(text)
+        clock = _VALID_CLOCK.search(text)
+        hours = minutes = seconds = 0
+        without_clock = text
+        if clock:
+            hours, minutes, seconds = map(int, clock.groups("0"))
+            without_clock = f"{text[: clock.start(1)]}0:00{text[clock.end() :]}"
+        day = _day(self, without_clock)
+        if day is None or (day.has_half and hours >= 12):
+            return self._read(text)
+        return day.start + 3600 * hours + 60 * minutes + seconds
+
+    def _read(self, text: str) -> float:
         if not text or text.isspace():
             return math.nan
         unix = _UNIX_SECONDS.fullmatch(text)
@@ -99,6 +121,19 @@ class DateSpelling:
         if self.day_first:
             return " with the day first, as this column has it"
         return " with the month first, as this column has it"
+
+
+class _Day(NamedTuple):
+    start: float  # midnight, or noon if it says pm
+    has_half: bool  # whether it says am or pm
+
+
+@lru_cache(_REMEMBERED_DAYS)
+def _day(spelling: DateSpelling, text: str) -> _Day | None:
+    try:
+        return _Day(spelling._read(text), "half" in (fields_of(text) or {}))
+    except ValueError:
+        return None
 
 
 @cache

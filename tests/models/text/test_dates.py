@@ -69,3 +69,21 @@ def test_an_offset_counts_only_where_training_had_offsets():
 def test_what_is_no_date_is_refused(text):
     with pytest.raises(ValueError, match="is not a date"):
         DateSpelling().seconds(text)
+
+
+@pytest.mark.parametrize(
+    ("clock", "hour"),
+    [("12:05 AM", 0), ("0:05 am", 0), ("11:05 PM", 23), ("12:05 PM", 12), ("12:05 GMT", 12)],
+)
+def test_a_day_that_was_read_before_takes_any_clock(clock, hour):
+    spelling = DateSpelling()
+    assert spelling.seconds("31 March 2024 1:00 PM") == seconds(2024, 3, 31, 13)
+    assert spelling.seconds(f"31 March 2024 {clock}") == seconds(2024, 3, 31, hour, 5)
+
+
+@pytest.mark.parametrize("clock", ["13:05 PM", "24:00", "18:60", "18:30:60", "18:30:00:00"])
+def test_a_day_that_was_read_before_refuses_a_wrong_clock(clock):
+    spelling = DateSpelling()
+    assert spelling.seconds("2024-03-31 18:30") == seconds(2024, 3, 31, 18, 30)
+    with pytest.raises(ValueError, match=f"'2024-03-31 {clock}' is not a date"):
+        spelling.seconds(f"2024-03-31 {clock}")
