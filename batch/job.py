@@ -3,6 +3,7 @@
 A job publishes the output of one unchanged input, or nothing.
 """
 
+import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -28,6 +29,8 @@ from .tally import Tally
 
 if TYPE_CHECKING:
     from .log_files import JobLog
+
+_logger = logging.getLogger(__name__)
 
 # A wide output takes more memory for each byte of input, so its pieces are smaller: by one more
 # divisor for each so many columns, up to a limit.
@@ -112,6 +115,7 @@ def run_job(
             _check_errors(tally, max_errors)
             if number == 0:
                 write(scoring.encoder.header(scoring.names))
+                _tell_if_ids_are_made_up(job, task)
             write(part.content)
             if log is not None and part.log_file is not None:
                 log.add(number, part.log_file)
@@ -120,6 +124,16 @@ def run_job(
         if log is not None:
             log.publish()
     return tally.summary(model, resumed_rows)
+
+
+def _tell_if_ids_are_made_up(job: Job, task: Task) -> None:
+    """Otherwise that would show only weeks later, when no label finds its row."""
+    has_ids = len(task.reader.kept) > len(job.keep)
+    if job.log_to is not None and not has_ids:
+        _logger.warning(
+            "The input has no column 'id', so the log gets made-up ids, which no label can match. "
+            "Name the column of ids with --id."
+        )
 
 
 def _scoring(job: Job, model: Model, inputs: Inputs) -> Scoring:

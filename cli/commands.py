@@ -9,18 +9,7 @@ from click.exceptions import NoArgsIsHelpError
 
 from .. import __version__
 from ..errors import SvmserveError
-from . import (
-    evaluate,
-    examples,
-    monitor,
-    report,
-    score,
-    serve,
-    threshold,
-    train,
-    transfer,
-    versions,
-)
+from . import evaluate, monitor, report, score, serve, threshold, train, transfer, versions
 from .output import printable
 
 FAILED = 1
@@ -37,7 +26,7 @@ class _Commands(click.Group):
     cls=_Commands,
     commands=[
         serve.demo,
-        examples.examples,
+        train.examples,
         train.train,
         threshold.threshold,
         serve.serve,

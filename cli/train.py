@@ -1,6 +1,8 @@
-"""`svmserve train`."""
+"""`svmserve train`, and the two commands that prepare for it: `examples` and `compile`."""
 
+import os
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 from click import BadParameter, Choice, UsageError, argument, command, option
@@ -10,7 +12,7 @@ from ..models.store.registry import Registry
 from ..training.settings import CHOICES, Settings
 from . import options, threshold
 from .cards import print_version
-from .output import progress_bar
+from .output import progress_bar, say
 from .startup import without_pandas
 
 _CHOICE = {name: Choice(values) for name, values in CHOICES.items()}
@@ -92,3 +94,25 @@ def compile_all(portable: bool) -> None:
     hash_ids(pa.array(["id"]))
     if portable:
         compile_for_every_level()
+
+
+@command()
+@argument("folder", type=options.PATH, default=".", help="By default, the current one.")
+def examples(folder: Path) -> None:
+    """Write the tables that the manual's examples use, as CSV files."""
+    import pyarrow
+    import pyarrow.csv
+
+    from ..training.examples import manual_tables
+
+    tables = {folder / name: columns for name, columns in manual_tables().items()}
+    for path in tables:
+        if os.path.lexists(path):  # it may be the user's own table
+            raise InputError(f"{path} already exists, so nothing was written. Name another folder.")
+
+    folder.mkdir(parents=True, exist_ok=True)
+    for path, columns in tables.items():
+        arrays = {name: pyarrow.array(cells, from_pandas=True) for name, cells in columns.items()}
+        table = pyarrow.table(arrays)
+        pyarrow.csv.write_csv(table, path)
+        say(f"Wrote {path}: {table.num_rows:,} rows of {', '.join(columns)}.")

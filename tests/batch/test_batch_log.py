@@ -65,7 +65,8 @@ def test_ids_come_from_the_named_column_or_are_made_up(cli, table):
     run_job(replace(JOB, id_column="case", keep=["region"]), Registry())
     assert list(pd.read_parquet("log/predictions")["id"]) == list(table["id"].drop(150))
     assert list(pd.read_csv("out.csv"))[:2] == ["region", "prediction"]
-    cli("score", "churn", "in.csv", "--log-to", "other")
+    assert "made-up ids" in cli("score", "churn", "in.csv", "--log-to", "other").err
+    assert "made-up" not in cli("score", "churn", "in.csv", "--log-to", "log", "--id", "case").err
     assert pd.read_parquet("other/predictions")["id"].nunique() == 199
     assert cli("score", "churn", "in.csv", "--id", "case").code == 2
 
