@@ -26,6 +26,7 @@ from .words import word_contributions
 _TILE_CELLS = 1 << 17  # a tile's arrays stay in the cache
 # A sparse tile is made dense on the features that any of its rows has, so it must be short.
 _SPARSE_TILE_ROWS = 32
+_DIRECT_TILE_ROWS = 512  # of a tile that stays sparse
 
 
 Words: TypeAlias = dict[str, dict[str, float]]  # one row's contributions, by column and word
@@ -65,7 +66,7 @@ class Explainer:
         typical = self._encoding.schema.typical_row()
         self._typical_outputs = scorer.margins(typical)[0]
         self._typical_basis = dense(self._encoding.basis(typical))[0]
-        self._typical_nonzeros = np.flatnonzero(self._typical_basis)
+        self._typical_sparse = csr(self._typical_basis[None])
 
         machine = scorer.machine
         self._gradients: LinearGradients | RbfGradients
@@ -74,9 +75,17 @@ class Explainer:
         else:
             self._gradients = RbfGradients(machine, dense(self._encoding.encode(typical))[0])
 
+        # Where a margin is a feature times one or two weights, only the nonzeros need any work.
+        self._direct_weights = None
+        is_unprojected = self._encoding.projection is None
+        if isinstance(machine, Linear) and is_unprojected and scorer.rule != "sigmoids":
+            self._direct_weights = machine.weights
+
         row_cells = max(self._gradients.terms, len(machine.intercepts))
         if is_dense(self._encoding.basis(typical)):
             self._tile = _TILE_CELLS // max(row_cells, self._encoding.basis_width) + 1
+        elif self._direct_weights is not None:
+            self._tile = _DIRECT_TILE_ROWS
         else:
             self._tile = min(_TILE_CELLS // row_cells + 1, _SPARSE_TILE_ROWS)
 
@@ -97,11 +106,9 @@ class Explainer:
         )
 
     def _contributions(self, rows: Rows, mix: Floats, order: Ints) -> tuple[Matrix, list[Words]]:
-        machine = self._scorer.machine
         encoding = self._encoding
-        is_only_sparse = not encoding.schema.columns and encoding.projection is None
-        if is_only_sparse and isinstance(machine, Linear) and self._scorer.rule != "sigmoids":
-            return _sparse_products(csr(encoding.basis(rows)), machine.weights, mix), []
+        if not encoding.schema.columns and self._direct_weights is not None:
+            return _sparse_products(csr(encoding.basis(rows)), self._direct_weights, mix), []
         tiles = np.split(order, range(self._tile, len(order), self._tile))
         parts = parallel_map(lambda tile: self._of_tile(rows[tile], mix[tile]), tiles)
         places = np.argsort(order)
@@ -118,12 +125,9 @@ class Explainer:
             by_column: Floats = np.add.reduceat(shares, self._encoding.starts[:-1], axis=1)
             return by_column + 0.0, []  # no -0
 
-        features = np.union1d(basis.indices, self._typical_nonzeros)
-        narrowed = (basis.data, np.searchsorted(features, basis.indices), basis.indptr)
-        values = dense(csr(narrowed, shape=(len(rows), len(features))))
-        by_feature = csr(self._shares(values, features, mix))
-        words = self._words(rows, by_feature, features)
-        inputs = self._encoding.inputs_of(features)[by_feature.indices]
+        by_feature = self._sparse_shares(basis, mix)
+        words = self._words(rows, by_feature)
+        inputs = self._encoding.inputs_of(by_feature.indices)
         schema = self._encoding.schema
         parts = (by_feature.data, inputs, by_feature.indptr)
         by_input = csr(parts, shape=(len(rows), schema.width))
@@ -132,12 +136,21 @@ class Explainer:
             return by_input, words
         return dense(by_input), words
 
-    def _words(self, rows: Rows, by_feature: Sparse, features: Ints) -> list[Words]:
+    def _sparse_shares(self, basis: Sparse, mix: Floats) -> Sparse:
+        """The contributions of the basis features."""
+        if self._direct_weights is not None:
+            typical = csr(self._typical_sparse[np.zeros(len(mix), np.intp)])
+            return _sparse_products(basis - typical, self._direct_weights, mix)
+        features = np.union1d(basis.indices, self._typical_sparse.indices)
+        narrowed = (basis.data, np.searchsorted(features, basis.indices), basis.indptr)
+        values = dense(csr(narrowed, shape=(len(mix), len(features))))
+        shares = csr(self._shares(values, features, mix))
+        return csr((shares.data, features[shares.indices], shares.indptr), shape=basis.shape)
+
+    def _words(self, rows: Rows, shares: Sparse) -> list[Words]:
         encoding = self._encoding
         if not encoding.term_blocks:
             return []
-        parts = (by_feature.data, features[by_feature.indices], by_feature.indptr)
-        shares = csr(parts, shape=(len(rows), encoding.basis_width))
         words: list[Words] = [{} for _ in range(len(rows))]
         for position, block in encoding.term_blocks.items():
             by_row = word_contributions(block, rows.texts_in(block.slot), shares)

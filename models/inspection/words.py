@@ -22,6 +22,7 @@ def word_contributions(
 ) -> list[dict[str, float]]:
     """For each text, largest first. `shares` is the contributions of the basis features."""
     totals: list[dict[str, float]] = [defaultdict(float) for _ in texts]
+    shares.sum_duplicates()  # which sorts each row, so that a term is found by bisection
     for tile, (vocabulary, first) in product(tiles(texts), block.placed()):
         letters = vocabulary.tokenizer.letters(texts[tile])
         spans, amounts = _occurrences(vocabulary, letters, shares[tile], first)
@@ -56,10 +57,10 @@ def _by_word(letters: Letters, spans: Ints, amounts: Floats) -> Iterator[tuple[i
 
     is_named = by_word != 0
     is_wordless = sizes == 0
-    named = np.concatenate([words[is_named], spans[is_wordless]])
+    lows, highs = np.concatenate([words[is_named], spans[is_wordless]]).T
     sums = np.concatenate([by_word[is_named], amounts[is_wordless]])
-    texts = np.searchsorted(letters.starts, named[:, 0], side="right") - 1
-    for text, (low, high), amount in zip(
-        texts.tolist(), named.tolist(), sums.tolist(), strict=True
-    ):
-        yield text, letters.joined[low:high].strip(), amount
+    texts = np.searchsorted(letters.starts, lows, side="right") - 1
+    joined = letters.joined
+    bounds = zip(lows.tolist(), highs.tolist(), strict=True)
+    spellings = [joined[low:high].strip() for low, high in bounds]
+    return zip(texts.tolist(), spellings, sums.tolist(), strict=True)
