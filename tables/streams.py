@@ -31,6 +31,9 @@ def naming(source: str) -> Iterator[None]:
             yield
         except InputError as error:
             raise InputError(f"{source}: {error}") from None
+        except UnicodeEncodeError as error:
+            half = error.object[error.start : error.end]
+            raise InputError(f"{source} has a text with half of a character, {half!a}.") from None
         except UnicodeError as error:
             raise InputError(f"{source}: {error}; name its encoding with --encoding.") from None
         except _DAMAGED as error:

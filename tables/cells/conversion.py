@@ -1,6 +1,7 @@
 """Arrow columns from Python values, as text, and as their distinct values."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -18,13 +19,19 @@ def from_values(values: Sequence[Any], as_numbers: bool = False) -> pa.Array:
     """A column of Python values. One that mixes types holds each as its text."""
     types = set(map(type, values)) - {type(None)}
     if types == {bool} or bool not in types:  # Arrow would take True among numbers as 1
-        try:
-            return pa.array(values, from_pandas=True)
-        except (pa.ArrowException, OverflowError):
-            pass
+        with suppress(pa.ArrowException, OverflowError, TypeError):
+            array = pa.array(values, from_pandas=True)
+            if not (pa.types.is_temporal(array.type) and _mixes_clocks(values)):
+                return array
     if as_numbers:
         values = [_beyond_doubt(value) for value in values]
     return text_of_values(values)
+
+
+def _mixes_clocks(dates: Sequence[Any]) -> bool:
+    """Arrow would move them all to the first one's zone, and drop every time if that has none."""
+    present = (date for date in dates if not is_blank(date))
+    return len({(type(date), str(getattr(date, "tzinfo", None))) for date in present}) > 1
 
 
 def from_matrix(matrix: Array) -> pa.Array:

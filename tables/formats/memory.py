@@ -150,6 +150,8 @@ def _arrow(column: Any, as_numbers: bool = False) -> pa.Array:
             array = pa.array(column, from_pandas=True)
         except (pa.ArrowException, TypeError, OverflowError):
             return from_values(list(column), as_numbers)
+        if pa.types.is_temporal(array.type) and getattr(column, "dtype", None) == np.dtype(object):
+            return from_values(list(column))
         # pandas' intervals and periods have names that Arrow's form of them lacks.
         if isinstance(getattr(array.type, "value_type", array.type), pa.BaseExtensionType):
             return text_of_values(list(column))

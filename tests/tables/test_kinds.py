@@ -1,5 +1,7 @@
 """Texts, dates and vectors in files and frames."""
 
+from datetime import date, datetime
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -147,3 +149,29 @@ def test_a_model_of_one_text_or_vector_takes_bare_values():
         assert read_rows(schema, bare).cells.tolist() == MATRIX.tolist()
     with pytest.raises(InputError, match="expected 4 numbers, found 3"):
         read_rows(schema, MATRIX[:, :3])
+
+
+@pytest.mark.parametrize("zone", [None, "UTC"])
+@pytest.mark.parametrize(
+    "moments",
+    [
+        [
+            datetime.fromisoformat(f"2024-03-31T18:30{offset}")
+            for offset in ("+09:00", "-03:00", "")
+        ],
+        [date(2024, 3, 30), datetime(2024, 3, 31, 18, 30)],
+        [np.datetime64("2024-03-30"), np.datetime64("2024-03-31")],
+    ],
+)
+def test_a_python_date_is_read_as_its_text_whatever_its_neighbours(moments, zone):
+    came = pd.date_range("2024-01-01", periods=len(TABLE), freq="7h", tz=zone)
+    schema = learn(TABLE[["label"]].assign(came=came)).schema
+    expected = read_rows(schema, {"came": list(map(str, moments))}).cells
+    for column in (moments, pd.Series(moments, dtype=object)):
+        np.testing.assert_array_equal(read_rows(schema, {"came": column}).cells, expected)
+
+
+def test_half_of_an_emoji_is_named():
+    schema = learn(TABLE[["note", "label"]], text=("note",)).schema
+    with pytest.raises(InputError, match=r"half of a character, '.ud83d'"):
+        read_rows(schema, [{"note": "late \ud83d"}])
