@@ -17,10 +17,10 @@ demo: .venv/installed
 	$(BIN)/svmserve demo
 
 # Compiling comes first, or each process would do it for itself.
-# A file's tests stay in one process, where they share its servers.
+# A file's tests stay in one process, and a folder's files in a row, so that they share servers.
 test: .venv/installed-dev
 	$(BIN)/svmserve compile
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 # Each of our own requirements at the lowest version that pyproject.toml allows.
 test-lowest: .venv/installed-dev
