@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 _EPOCH = datetime(1970, 1, 1)
 _SECOND = timedelta(seconds=1)
-_LONGEST = 64  # characters
+_LONGEST = 80  # characters
 _SHOWN_CHARACTERS = 40
 _FIRST_YEAR_OF_1900S = 69  # a year of two digits is read as POSIX does
 
@@ -36,7 +36,9 @@ _CLOCK = (
     r"(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?|(?= ?[ap]))"
     r" ?(?:(?P<half>[ap])\.?m\.?)?"
 )
-_ZONE = r"(?: ?(?P<zone>z|utc|gmt)? ?(?P<offset>[+-]\d\d(?::?\d\d)?)?)"
+# Java, JavaScript and Go write the zone's name after its offset, which says all that is needed.
+_ZONE_NAME = r"(?:\[[\w/+-]+\]| \([a-z ]+\)| [a-z]{3,4})?"
+_ZONE = rf"(?: ?(?P<zone>z|utc|gmt)? ?(?:(?P<offset>[+-]\d\d(?::?\d\d)?){_ZONE_NAME})?)"
 _TIME = rf"(?:(?:t|:|,? (?:at )?){_CLOCK}{_ZONE})?"
 
 # `first` and `other` are a day and a month in an order that the text does not give.

@@ -14,6 +14,7 @@ from ...models.columns.spelling import cell_text
 from ...models.text.dates import (
     AmbiguousDateError,
     DateSpelling,
+    Fields,
     fields_of,
     has_zone,
     order_of,
@@ -41,7 +42,10 @@ _LEAST_SPANS: dict[PartName, int] = {
     "weekday": 6 * DAY,
     "hour": DAY // 2,
 }
+_DAYS_IN_A_MONTH = range(28, 32)
+_MONTHS_IN_A_YEAR = 12
 _ORDER_HINT = ": say which with --day-first or --month-first"
+_YEAR_FIRST = "its years seem to come first: write them with four digits, or else give --day-first"
 
 
 def is_typed_as_date(cells: pa.Array) -> bool:
@@ -146,11 +150,23 @@ def _settle_spelling(cells: pa.Array, notation: Notation) -> DateSpelling:
 
     orders = list(map(order_of, found))
     day_first = notation.day_first
+    if day_first is None and _has_days_for_years(found):
+        raise BadCellError(0, _YEAR_FIRST)
     if day_first is None and (True in orders or False in orders):
         day_first = orders.count(True) >= orders.count(False)
     if day_first is None and any("dots" in fields for fields in found):
         day_first = True
     return DateSpelling(day_first=day_first, utc=utc)
+
+
+def _has_days_for_years(found: list[Fields]) -> bool:
+    """Whether it is a column like 24-03-31, which would pass for 24 March 2031."""
+    unordered = [fields for fields in found if "first" in fields]
+    years = {int(fields["year"]) for fields in unordered}
+    firsts = {int(fields["first"]) for fields in unordered}
+    if len(years) not in _DAYS_IN_A_MONTH or len(firsts) >= len(years):
+        return False
+    return min(years) >= 1 and max(years) in _DAYS_IN_A_MONTH and max(firsts) > _MONTHS_IN_A_YEAR
 
 
 def _is_blank(text: str) -> bool:

@@ -56,6 +56,8 @@ def guess_vector(name: str, cells: pa.Array, notation: Notation) -> Learned | Le
     lists = _lists(cells, notation)
     present = lists.sizes[lists.sizes != _BLANK]
     size = _commonest_size(lists)
+    if np.count_nonzero(present == _NOT_NUMBERS) > len(present) / 2:
+        return LeftOut("a list that is not all numbers, such as one cut short with '...'")
     if np.count_nonzero(present == size) < _SHARE_OF_ONE_SIZE * len(present):
         return LeftOut("a list whose length varies")
     if size > MAX_SIZE:

@@ -175,3 +175,15 @@ def test_half_of_an_emoji_is_named():
     schema = learn(TABLE[["note", "label"]], text=("note",)).schema
     with pytest.raises(InputError, match=r"half of a character, '.ud83d'"):
         read_rows(schema, [{"note": "late \ud83d"}])
+
+
+def test_short_years_that_come_first_are_not_taken_for_days():
+    days = pd.date_range("2023-11-01", periods=len(TABLE))
+    assert "its years seem to come first" in kind_of(days.strftime("%y-%m-%d"))
+    assert kind_of(days.strftime("%y-%m-%d"), day_first=True) == "date"
+    assert kind_of(days.strftime("%d-%m-%y")) == "date"
+
+
+def test_vectors_that_numpy_cut_short_are_called_so():
+    vectors = np.random.default_rng(0).normal(size=(len(TABLE), 1536))
+    assert "cut short with '...'" in kind_of(list(map(str, vectors)))

@@ -87,3 +87,15 @@ def test_a_day_that_was_read_before_refuses_a_wrong_clock(clock):
     assert spelling.seconds("2024-03-31 18:30") == seconds(2024, 3, 31, 18, 30)
     with pytest.raises(ValueError, match=f"'2024-03-31 {clock}' is not a date"):
         spelling.seconds(f"2024-03-31 {clock}")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2024-03-01T18:30:00+01:00[Europe/Paris]",
+        "Fri Mar 01 2024 18:30:00 GMT+0100 (Central European Standard Time)",
+        "2024-03-01 18:30:00 +0100 CET",
+    ],
+)
+def test_the_name_of_a_zone_may_follow_its_offset(text):
+    assert DateSpelling(utc=True).seconds(text) == seconds(2024, 3, 1, 17, 30)
