@@ -35,7 +35,7 @@ _ROWS_PER_LANDMARK = 3  # with fewer, more landmarks could add little
 _WORTH_SHRINKING = 0.006
 # Where classes hardly overlap and many landmarks pay, the exact machine may do better still.
 _EXACT_FROM_LANDMARKS = 512
-_NEARLY_SEPARABLE = 0.15  # the share of errors
+_NEARLY_SEPARABLE = 0.18  # the share of errors
 _SEPARABLE = 0.02
 _FEWEST_EXACT_ROWS = 2000
 _QUICK_EXACT_ROWS = 20_000
@@ -187,7 +187,7 @@ class StagedSearch:
         if may_be_exact:
             sizes.append(FULL_SIZE)
         is_exact_quicker = (
-            may_be_exact and rows <= _QUICK_EXACT_ROWS and design.size.landmarks > _FIRST_LANDMARKS
+            is_separable and rows <= _QUICK_EXACT_ROWS and design.size.landmarks > _FIRST_LANDMARKS
         )
         if rows > _ROWS_PER_LANDMARK * design.size.landmarks and not is_exact_quicker:
             sizes += SIZES[rung + 1 : rung + 2]
