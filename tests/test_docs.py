@@ -4,6 +4,7 @@ Blocks marked `sh` or `python` are run in order, and a `json` block right after 
 reply. A block that needs a bucket, a cluster or Docker is marked `shell` or `py`, and is not run.
 """
 
+import gc
 import json
 import re
 import shlex
@@ -101,6 +102,10 @@ def test_a_pages_examples_run(page, cli, store, monkeypatch):
             elif language == "sh":
                 for command in commands(code):
                     reader.run_command(command, reply)
+
+    # Free the examples' clients now, while their warnings are ignored, and not in a later test.
+    reader.names.clear()
+    gc.collect()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
