@@ -37,7 +37,7 @@ _WORTH_SHRINKING = 0.006
 _EXACT_FROM_LANDMARKS = 512
 _NEARLY_SEPARABLE = 0.18  # the share of errors
 _SEPARABLE = 0.02
-_FEWEST_EXACT_ROWS = 2000
+_FEWEST_EXACT_ROWS = 3000  # landmarks suffice for fewer, and need no solver to be compiled
 _QUICK_EXACT_ROWS = 20_000
 
 # How far behind the best a family may be, in the objective, and still go on to each stage.
@@ -179,16 +179,17 @@ class StagedSearch:
         if rung and verdict.price_of_work > _WORTH_SHRINKING:
             sizes.append(SIZES[rung - 1])
         # The exact machine is quick to fit where few rows lie near the boundary.
-        is_separable = verdict.error < _SEPARABLE and rows > _FEWEST_EXACT_ROWS
+        is_separable = verdict.error < _SEPARABLE
         has_outgrown_landmarks = (
             design.size.landmarks >= _EXACT_FROM_LANDMARKS and verdict.error < _NEARLY_SEPARABLE
         )
-        may_be_exact = (is_separable or has_outgrown_landmarks) and rows <= MOST_EXACT_ROWS
-        if may_be_exact:
+        is_exact_quicker = False
+        if _FEWEST_EXACT_ROWS < rows <= MOST_EXACT_ROWS and (
+            is_separable or has_outgrown_landmarks
+        ):
             sizes.append(FULL_SIZE)
-        is_exact_quicker = (
-            is_separable and rows <= _QUICK_EXACT_ROWS and design.size.landmarks > _FIRST_LANDMARKS
-        )
+            has_grown = design.size.landmarks > _FIRST_LANDMARKS
+            is_exact_quicker = is_separable and has_grown and rows <= _QUICK_EXACT_ROWS
         if rows > _ROWS_PER_LANDMARK * design.size.landmarks and not is_exact_quicker:
             sizes += SIZES[rung + 1 : rung + 2]
         return [narrower, *(replace(design, size=size) for size in sizes)]

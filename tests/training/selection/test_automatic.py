@@ -117,6 +117,7 @@ def test_the_exact_machine_is_taken_where_landmarks_fall_short(monkeypatch):
     monkeypatch.setattr(staged_search, "SIZES", (few,))
     monkeypatch.setattr(staged_search, "_EXACT_FROM_LANDMARKS", 8)
     monkeypatch.setattr(staged_search, "_NEARLY_SEPARABLE", 1)
+    monkeypatch.setattr(staged_search, "_FEWEST_EXACT_ROWS", 0)
     X = np.random.default_rng(0).uniform(0, 4, (900, 2))
     y = X.astype(int).sum(axis=1) % 3
     model = svmserve.train(X, y, kernel="rbf")
