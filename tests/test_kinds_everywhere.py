@@ -27,6 +27,7 @@ ROWS = [
 BAD_CELLS = [
     ("vector", [1.0, 2.0, 3.0], "4"),
     ("came", "soon", "date"),
+    ("came", "03/04/2024", "the day or the month first"),
     ("note", "x" * (MAX_CHARACTERS + 1), "100,000 characters"),
 ]
 
@@ -38,6 +39,7 @@ def server(tmp_path_factory):
     table.loc[0, list(KINDS.values())] = None
     trained = svmserve.train(table, name="m", store=store, **KINDS)
     svmserve.train(table[["vector", "label"]], name="vectors", store=store, kernel="linear")
+    svmserve.train(table[["note", "label"]], name="notes", store=store, text="note")
     with serving(store, "--model", "m") as server:
         server.store = store
         server.expected = trained.decision_scores(ROWS)
@@ -116,6 +118,23 @@ def test_a_model_of_one_vector_takes_a_matrix_by_any_name(server):
     expected = svmserve.load("vectors", server.store).decision_scores(ROWS[:2])
     np.testing.assert_allclose(infer(server, rows, "vectors"), expected)
     assert server.get("/v2/models/vectors").json()["inputs"][0]["shape"] == [-1, 4]
+
+
+@pytest.mark.parametrize(("model", "column"), [("vectors", "vector"), ("notes", "note")])
+def test_a_model_of_one_text_or_vector_takes_it_bare(server, model, column):
+    first, second = (row[column] for row in ROWS[:2])
+    expected = svmserve.load(model, server.store).decision_scores([first, second])
+    for rows in ([first, second], [first, [second]], [{column: first}, second]):
+        reply = server.ask(*rows, path=f"/models/{model}/decision_scores")
+        np.testing.assert_allclose(reply.json()["scores"], expected)
+
+
+def test_a_date_may_be_a_number_as_pandas_writes_it(server):
+    rows = [ROWS[0] | {"came": came} for came in ("2024-01-06 09:00", 1704531600000, 0, True)]
+    written, counted = server.ask(*rows[:2], path="/decision_scores").json()["scores"]
+    assert written == counted
+    details = server.ask(*rows).json()["details"]
+    assert [(each["row"], each["column"]) for each in details] == [(2, "came"), (3, "came")]
 
 
 def test_logged_values_can_be_sent_again(server):

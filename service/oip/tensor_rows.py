@@ -85,9 +85,7 @@ TENSOR_FORMS = {
     Number.kind: TensorForm(datatype="FP64", convert=_numbers),
     Category.kind: TensorForm(datatype="BYTES", convert=_codes),
     Text.kind: TensorForm(datatype="BYTES", convert=_texts, refusal=TOO_LONG),
-    Date.kind: TensorForm(
-        datatype="BYTES", convert=_dates, refusal="expected a date such as 2024-03-31"
-    ),
+    Date.kind: TensorForm(datatype="BYTES", convert=_dates),
     Vector.kind: TensorForm(datatype="FP64", convert=_vectors, refusal="expected finite numbers"),
 }
 
@@ -118,7 +116,7 @@ def as_rows(arrays: dict[str, Array], schema: Schema) -> Rows:
         is_bad = np.logical_or.reduceat(is_bad, schema.cell_starts[:-1], axis=1)
     for position in schema.text_slots:
         is_bad[:, position] = schema.cells_of(rows, position)[:, 0] > MAX_CHARACTERS
-    _refuse_cells(is_bad, schema)
+    _refuse_cells(is_bad, arrays, schema)
     return rows
 
 
@@ -162,7 +160,7 @@ def _sparse_rows(arrays: dict[str, Array], schema: Schema) -> Rows:
     matrix = _matrix(arrays, schema)
     if matrix.dtype.kind not in _NUMERIC_KINDS:
         raise bad_tensor(next(iter(arrays)), "must hold numbers")
-    _refuse_cells(~np.isfinite(matrix), schema)
+    _refuse_cells(~np.isfinite(matrix), arrays, schema)
     return Rows.from_sparse(csr(matrix.astype(np.float64)))
 
 
@@ -196,18 +194,23 @@ def _rows(arrays: dict[str, Array], schema: Schema) -> Rows:
     return Rows.from_columns(columns)
 
 
-def _refuse_cells(is_bad: Bools, schema: Schema) -> None:
+def _refuse_cells(is_bad: Bools, arrays: dict[str, Array], schema: Schema) -> None:
     if not np.count_nonzero(is_bad):
         return
     details = [
-        detail(row, schema.name_of(position), _refusal(schema, position))
+        detail(row, schema.name_of(position), _refusal(arrays, schema, row, position))
         for row, position in np.argwhere(is_bad)[:MAX_DETAILS].tolist()
     ]
     raise bad_rows(details, int(is_bad.any(axis=1).sum()))
 
 
-def _refusal(schema: Schema, position: int) -> str:
-    kind = Number.kind
-    if position < len(schema.columns):
-        kind = schema.columns[position].kind
-    return TENSOR_FORMS[kind].refusal
+def _refusal(arrays: dict[str, Array], schema: Schema, row: int, position: int) -> str:
+    if position >= len(schema.columns):
+        return TENSOR_FORMS[Number.kind].refusal
+    column = schema.columns[position]
+    if isinstance(column, Date):  # which has several causes, such as the order of day and month
+        try:
+            column.spelling.seconds(cell_text(values_of(column.name, arrays, schema)[row]))
+        except ValueError as error:
+            return str(error)
+    return TENSOR_FORMS[column.kind].refusal

@@ -1,6 +1,7 @@
 """How each kind of column is written in JSON."""
 
 import math
+import re
 import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -39,6 +40,8 @@ class CellForm:
     # For a kind whose values are no cells: gives what `Rows.from_columns` takes, from the column
     # and all its values. It raises ValueError at one that only `strict_type` would have refused.
     gather: Callable[[Any, Sequence[Any]], Array] | None = None
+    # How a value begins that can be a whole row by itself, for a model of this one column.
+    bare_start: re.Pattern[bytes] | None = None
 
 
 def as_matrix(cells: Sequence[float | None], width: int) -> Floats:
@@ -90,11 +93,14 @@ def _member_name(index: float) -> str:
 
 
 def _strict_date(date: Date) -> Any:
-    def check(text: str) -> str:
-        date.spelling.seconds(text)
-        return text
+    def check(value: str | int) -> str | int:
+        date.spelling.seconds(str(value))
+        return value
 
-    return Annotated[StrictStr, AfterValidator(check), Field(examples=[date.example])] | None
+    # pandas writes a date to JSON as Unix time, and that as a number.
+    value = Annotated[StrictStr | StrictInt, AfterValidator(check)]
+    shown = {"type": ["string", "integer", "null"], "examples": [date.example]}
+    return Annotated[value | None, WithJsonSchema(shown)]
 
 
 def _strict_vector(vector: Vector) -> Any:
@@ -116,8 +122,9 @@ def _gather_texts(column: Text, values: Sequence[str | None]) -> Array:
     return np.array([value or "" for value in values], dtype=object)
 
 
-def _gather_dates(date: Date, values: Sequence[str | None]) -> Array:
-    seconds = {value: date.spelling.seconds(value or "") for value in set(values)}
+def _gather_dates(date: Date, values: Sequence[str | int | None]) -> Array:
+    seconds = {value: date.spelling.seconds(str(value)) for value in set(values) - {None}}
+    seconds[None] = math.nan
     return np.array([seconds[value] for value in values], dtype=np.float64)
 
 
@@ -144,11 +151,12 @@ CELL_FORMS = {
         strict_type=lambda text: Annotated[StrictStr, Field(max_length=MAX_CHARACTERS)] | None,
         quick_type=lambda text: Annotated[str, Meta(max_length=MAX_CHARACTERS)] | None,
         gather=_gather_texts,
+        bare_start=re.compile(b'"'),
     ),
     Date.kind: CellForm(
         expected="a date as text",
         strict_type=_strict_date,
-        quick_type=lambda date: str | None,
+        quick_type=lambda date: str | int | None,
         gather=_gather_dates,
     ),
     Vector.kind: CellForm(
@@ -156,5 +164,6 @@ CELL_FORMS = {
         strict_type=_strict_vector,
         quick_type=_quick_vector,
         gather=_gather_vectors,
+        bare_start=re.compile(rb"\[\s*[-\d]"),
     ),
 }

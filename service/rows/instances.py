@@ -49,6 +49,9 @@ class InstanceReader:
             self._quick = Decoder(_list_of(quick_row_type(schema)))
         self._gatherers = [CELL_FORMS[column.kind].gather for column in schema.columns]
         self._are_values_cells = not any(self._gatherers)
+        self._bare_start = None
+        if self._width == 1:
+            self._bare_start = CELL_FORMS[schema.columns[0].kind].bare_start
         self._converters = {}
         for position, column in enumerate(schema.columns):
             converter = CELL_FORMS[column.kind].converter
@@ -56,6 +59,9 @@ class InstanceReader:
                 self._converters[position] = converter(column)
 
     def read(self, instances: Sequence[Raw]) -> Rows:
+        if self._bare_start:
+            is_bare = self._bare_start.match
+            instances = [Raw(b"[%b]" % row) if is_bare(row) else row for row in instances]
         longest = max(map(len, instances), default=1)
         if longest > self._longest:
             row = list(map(len, instances)).index(longest)
