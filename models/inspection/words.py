@@ -57,10 +57,10 @@ def _by_word(letters: Letters, spans: Ints, amounts: Floats) -> Iterator[tuple[i
 
     is_named = by_word != 0
     is_wordless = sizes == 0
-    lows, highs = np.concatenate([words[is_named], spans[is_wordless]]).T
+    named = np.concatenate([words[is_named], spans[is_wordless]])
     sums = np.concatenate([by_word[is_named], amounts[is_wordless]])
-    texts = np.searchsorted(letters.starts, lows, side="right") - 1
+    texts = np.searchsorted(letters.starts, named[:, 0], side="right") - 1
     joined = letters.joined
-    bounds = zip(lows.tolist(), highs.tolist(), strict=True)
+    bounds = zip(named[:, 0].tolist(), named[:, 1].tolist(), strict=True)
     spellings = [joined[low:high].strip() for low, high in bounds]
     return zip(texts.tolist(), spellings, sums.tolist(), strict=True)
