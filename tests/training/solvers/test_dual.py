@@ -5,6 +5,7 @@ import pytest
 from helpers import blobs
 from hypothesis import given
 from hypothesis import strategies as st
+from numba.core.types import BaseNamedTuple
 from scipy import sparse
 from sklearn import svm
 from sklearn.metrics.pairwise import linear_kernel, rbf_kernel
@@ -13,6 +14,7 @@ from svmserve import SVC
 from svmserve.compute.threads import one_core
 from svmserve.errors import NotConvergedError
 from svmserve.models.svm.kernels import RbfKernel
+from svmserve.training.solvers.dual import rounds
 from svmserve.training.solvers.dual.hinge import Dual
 
 
@@ -147,3 +149,11 @@ def test_many_small_classes_take_memory_for_their_rows_and_not_for_padding(rule)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 200 * 600 * 200  # bytes for each row and class
+
+
+def test_no_routine_returns_one_named_tuple_in_another_since_ctrl_c_would_crash_there():
+    SVC().fit(*blobs(60))
+    for routine in (rounds.begin, rounds.advance):
+        assert routine.nopython_signatures
+        for signature in routine.nopython_signatures:
+            assert not any(isinstance(part, BaseNamedTuple) for part in signature.return_type)

@@ -28,14 +28,15 @@ class Progress(NamedTuple):
     """Where `advance` goes on from."""
 
     problem_index: int
-    cache: Cache
+    # A plain tuple, since numba crashes if Ctrl-C arrives as it returns one named tuple in another.
+    cache_fields: tuple[Any, ...]
     working: Ints
 
 
 @compiled
 def begin(gram: Gram, state: State, index: int, memory: Array) -> Progress:
     cache = new_cache(gram, check_out(gram, state, index).positions, memory)
-    return Progress(problem_index=index, cache=cache, working=np.empty(0, np.intp))
+    return Progress(problem_index=index, cache_fields=cache[:], working=np.empty(0, np.intp))
 
 
 @compiled
@@ -43,7 +44,8 @@ def advance(
     gram: Gram, state: State, limits: Limits, progress: Progress, last: int, memory: Array
 ) -> Progress:
     """Work for a short while on the problems before `last`, with their caches in `memory`."""
-    index, cache, working = progress
+    index, cache_fields, working = progress
+    cache = Cache(*cache_fields)
     problem = check_out(gram, state, index)
     work = 0.0
     while work < _WORK_PER_CALL:
@@ -53,7 +55,7 @@ def advance(
             index += 1
             working = working[:0]
             if index == last:
-                return Progress(problem_index=index, cache=cache, working=working)
+                return Progress(problem_index=index, cache_fields=cache[:], working=working)
             problem = check_out(gram, state, index)
             cache = new_cache(gram, problem.positions, memory)
             continue
@@ -66,7 +68,7 @@ def advance(
         steps = state.steps[index] - steps_before
         work += len(working) * (members * work_per_entry(gram) + steps * _WORK_OF_A_SCAN)
     check_in(gram, state, index, problem)
-    return Progress(problem_index=index, cache=cache, working=working)
+    return Progress(problem_index=index, cache_fields=cache[:], working=working)
 
 
 @compiled
