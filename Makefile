@@ -6,10 +6,10 @@ UV_INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 unexport PYTHONDONTWRITEBYTECODE
 
 # The numeric core, the estimator, the importer, stored models and tables: where old libraries would
-# show. The slowest of these tests are about sizes and processors, and `make test` has them.
+# show. Their tests of sizes, processors and buckets are left to `make test`.
 CORE_TESTS := tests/training/solvers tests/training/importing tests/training/test_estimator.py \
 	tests/models/store/test_formats.py tests/compute tests/tables \
-	-k 'not a_large_problem and not another_vector_width'
+	-k 'not (large_problem or another_vector_width or another_processor or bucket)'
 
 .PHONY: demo test test-lowest lint
 

@@ -16,7 +16,7 @@ from .numbers import Converted
 
 MAX_SIZE = 1 << 15  # every number is stored, so a longer vector belongs in a sparse matrix
 
-_SPARK_FIELDS = ["type", "size", "indices", "values"]
+_SPARK_FIELDS = {"type", "size", "indices", "values"}
 _WRITTEN_OUT = re.compile(rf"\s*[\[{{]\s*{PLAIN}([,\s]+{PLAIN})+")
 _BRACKETS_AND_COMMAS = str.maketrans("[]{},", " " * 5)
 _SAMPLED_CELLS = 20
@@ -138,12 +138,14 @@ def _lists(cells: pa.Array, notation: Notation) -> _Lists:
 
 def _spark_lists(cells: pa.Array) -> _Lists:
     """A dense vector has values alone. A sparse one also has a size, and the values' indices."""
-    _, given_sizes, indices, values = cells.flatten()
+    fields = dict(zip(cells.type.names, cells.flatten(), strict=True))
+    indices = fields["indices"]
+    values = fields["values"]
     counts = _sizes(values).clip(min=0)
     is_sparse = indices.is_valid().to_numpy(zero_copy_only=False)
     if not np.array_equal(_sizes(indices)[is_sparse], counts[is_sparse]):
         return _Lists(np.full(len(cells), _NOT_NUMBERS), np.empty(0))
-    sizes = np.where(is_sparse, given_sizes.cast(pa.int64()).fill_null(0), _sizes(values))
+    sizes = np.where(is_sparse, fields["size"].cast(pa.int64()).fill_null(0), _sizes(values))
     rows = np.arange(len(cells)).repeat(counts)
     places = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
     places[is_sparse[rows]] = np.nan_to_num(_flat(indices), nan=-1)
@@ -185,7 +187,7 @@ def _storage(cells: pa.Array) -> Any:
 
 
 def _is_spark(cells: pa.Array) -> bool:
-    return bool(pa.types.is_struct(cells.type)) and cells.type.names == _SPARK_FIELDS
+    return bool(pa.types.is_struct(cells.type)) and set(cells.type.names) == _SPARK_FIELDS
 
 
 def _is_list_of_numbers(cells: pa.Array) -> bool:
