@@ -43,6 +43,7 @@ def from_files(files: Mapping[str, bytes], tag: str) -> Model:
         described = msgspec.convert(stored, Description)
         with np.load(io.BytesIO(files[manifest.ARRAYS]), allow_pickle=False) as archive:
             arrays = _Arrays(archive)
+        arrays.pop("allow_pickle", None)  # before 2.2, numpy stored that option as an array
         return _model(described, arrays)
     except (ValueError, zipfile.BadZipFile, msgspec.ValidationError) as error:
         raise DamagedModelError(f"{tag} is damaged: {error}.") from None
