@@ -40,6 +40,9 @@ class Client:
     def disconnect(self) -> None:
         """Drop the connection, and whatever is unsent."""
 
+    def join_head_and_body(self) -> None:
+        """Send the head of the coming reply together with its body, which must be one message."""
+
 
 class _Reading(Enum):
     NOTHING = auto()
@@ -65,6 +68,23 @@ class _PipelineFlow(FlowControl):
             super().resume_reading()
 
 
+class _JoinedWrites:
+    """Stands in for one reply's transport. A write costs a tenth of a small request."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+        self._head = b""
+
+    def write(self, data: bytes) -> None:
+        if self._head:
+            self._transport.write(self._head + data)
+        else:
+            self._head = data
+
+    def close(self) -> None:
+        self._transport.close()
+
+
 class Connection(HttpToolsProtocol, Client):
     def __init__(self, *, watch: ConnectionWatch, timeout: float, **options: Any) -> None:
         super().__init__(**options)
@@ -88,6 +108,11 @@ class Connection(HttpToolsProtocol, Client):
 
     def disconnect(self) -> None:
         self.transport.abort()
+
+    def join_head_and_body(self) -> None:
+        # Under pipelining, `cycle` is a later request's. A reply to HEAD has no second write.
+        if not self.pipeline and self.cycle.scope["method"] != "HEAD":
+            self.cycle.transport = _JoinedWrites(self.transport)  # type: ignore[assignment]
 
     # Deadlines
 

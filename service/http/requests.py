@@ -91,10 +91,12 @@ class Request:
         if self.share.has_slot or size > SMALL_BYTES:
             self.share.account_for(size)
             self.share.wait_on_client(self._client.disconnect)
-        await send(start)
         if size <= SMALL_BYTES:
+            self._client.join_head_and_body()
+            await send(start)
             await send({"type": "http.response.body", "body": b"".join(reply.parts)})
         else:
+            await send(start)
             await self._send_in_pieces(send, reply)
 
     async def _read_in_parts(self, message: Message, limit: int) -> bytes:

@@ -93,6 +93,13 @@ def test_curl_asking_for_http2(server):
     assert json.loads(output) == ANSWER[1]
 
 
+def test_a_small_reply_comes_in_one_piece_and_so_does_a_head_alone(server):
+    with server.connect(http_request("/predict", {"instances": [ROW]})) as connection:
+        assert b'"predictions"' in connection.recv(1 << 16)
+        connection.sendall(b"HEAD /livez HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        assert connection.recv(1 << 16).endswith(b"\r\n\r\n")
+
+
 def test_pipelined_requests_are_all_answered(server):
     last = http_request("/predict", {"instances": [ROW]}, "Connection: close\r\n")
     upgrade = http_request("/predict", {"instances": [ROW]}, JAVA_HEADERS)
