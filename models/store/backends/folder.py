@@ -116,7 +116,8 @@ class FolderBackend:
 
     def check_writable(self, name: str) -> None:
         folder = self._root / name
-        if not self.versions(name) and any(folder.glob(f"*/{layout.BENTOML_FILE}")):
+        # In this order, or a first version that another writer adds meanwhile would seem foreign.
+        if any(folder.glob(f"*/{layout.BENTOML_FILE}")) and not self.versions(name):
             raise InputError(f"Another tool keeps a model named {name} in this store: use --name.")
         with self._reporting("written"):
             for needed in (self._root, folder, self._root / layout.NUMBERS_FOLDER):

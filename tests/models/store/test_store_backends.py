@@ -13,6 +13,7 @@ from helpers import ROW, free_port, people
 import svmserve
 from svmserve.errors import InputError, NotFoundError, StoreUnavailableError
 from svmserve.models.store.backends import s3 as s3_backend
+from svmserve.models.store.backends.folder import FolderBackend
 from svmserve.models.store.registry import Registry
 
 
@@ -166,3 +167,17 @@ def test_a_url_is_never_a_local_folder(store, url):
     with pytest.raises(InputError, match="A store is a folder or s3://"):
         svmserve.train(people(), name="m", store=url)
     assert not list(store.parent.iterdir())
+
+
+def test_a_first_version_that_appears_during_the_check_is_no_other_tools(tmp_path, monkeypatch):
+    backend = FolderBackend(tmp_path)
+
+    def versions_and_then_another_writer(name):
+        found = FolderBackend(tmp_path).versions(name)
+        backend.publish(name, 1, {"svm.json": b"{}", "model.yaml": b"{}"})
+        return found
+
+    monkeypatch.setattr(backend, "versions", versions_and_then_another_writer)
+    backend.check_writable("m")
+    backend.publish("m", 1, {"svm.json": b"{}", "model.yaml": b"{}"})
+    assert FolderBackend(tmp_path).versions("m") == [1]
