@@ -170,14 +170,16 @@ def test_a_url_is_never_a_local_folder(store, url):
 
 
 def test_a_first_version_that_appears_during_the_check_is_no_other_tools(tmp_path, monkeypatch):
-    backend = FolderBackend(tmp_path)
+    ours = FolderBackend(tmp_path)
+    theirs = FolderBackend(tmp_path)
+    files = {"svm.json": b"{}", "model.yaml": b"{}"}
 
     def versions_and_then_another_writer(name):
-        found = FolderBackend(tmp_path).versions(name)
-        backend.publish(name, 1, {"svm.json": b"{}", "model.yaml": b"{}"})
+        found = theirs.versions(name)
+        theirs.publish(name, 1, files)
         return found
 
-    monkeypatch.setattr(backend, "versions", versions_and_then_another_writer)
-    backend.check_writable("m")
-    backend.publish("m", 1, {"svm.json": b"{}", "model.yaml": b"{}"})
-    assert FolderBackend(tmp_path).versions("m") == [1]
+    monkeypatch.setattr(ours, "versions", versions_and_then_another_writer)
+    ours.check_writable("m")
+    theirs.publish("m", 1, files)
+    assert theirs.versions("m") == [1]
